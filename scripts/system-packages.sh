@@ -1,0 +1,30 @@
+#!/bin/sh
+# Installs what building ("build") or testing ("test") needs from the system, and nothing that is there already.
+set -eu
+
+build="g++ pkg-config ccache python3-dev python3-venv juce-modules-source lv2-dev libasound2-dev libjack-jackd2-dev
+       libfontconfig-dev"
+test="zam-plugins mda-lv2 calf-plugins lsp-plugins-lv2 dpf-plugins-lv2 synthv1-lv2 ffmpeg sox
+      pocketsphinx-testdata sonic-pi-samples lincity-ng-data alsa-utils openttd-openmsx jackd2 xvfb xdotool"
+
+if ! command -v apt-get >/dev/null; then
+    git submodule update --init --checkout native/JUCE
+    exit
+fi
+
+case $1 in
+    build) wanted=$build ;;
+    test) wanted=$test ;;
+esac
+
+missing=
+for package in $wanted; do
+    dpkg-query -W -f='${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
+done
+[ -n "$missing" ] || exit 0
+
+sudo=
+[ "$(id -u)" = 0 ] || sudo=sudo
+$sudo apt-get update -qq
+# shellcheck disable=SC2086
+$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing

@@ -1,0 +1,3 @@
+from sidechain.cli import main
+
+main()

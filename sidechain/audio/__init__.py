@@ -1,0 +1,1 @@
+"""The buffer type, audio files, test signals and notes."""

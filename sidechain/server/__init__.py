@@ -1,0 +1,1 @@
+"""The MCP front: tools, jobs and reply encoding."""

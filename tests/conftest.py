@@ -1,0 +1,19 @@
+import pytest
+from hypothesis import settings
+
+from tests.support.client import Server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("SIDECHAIN_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """One server for all the tests of a module."""
+    with Server(tmp_path_factory.mktemp("home")) as running:
+        yield running
