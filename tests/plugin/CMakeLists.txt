@@ -15,7 +15,7 @@ set_target_properties(misbehaving PROPERTIES
   PREFIX "" OUTPUT_NAME Misbehaving LIBRARY_OUTPUT_DIRECTORY "${contents}/${platform}")
 
 foreach(name CrashAtOpen HangAtOpen CrashAtCreate HangAtCreate CrashAtLoad HangAtLoad
-             CrashAtActivate HangAtActivate CrashAtExit HangAtExit)
+             CrashAtActivate HangAtActivate CrashAtExit HangAtExit PrintAtOpen)
   add_custom_command(TARGET misbehaving POST_BUILD VERBATIM
     COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:misbehaving>
             "${PROJECT_BINARY_DIR}/bad-plugins/${name}.vst3/Contents/${platform}/${name}.so")

@@ -21,6 +21,7 @@ std::string bundleName() {
 void reach(const std::string& moment) {
     if (bundleName() == "CrashAt" + moment) crash();
     if (bundleName() == "HangAt" + moment) hang();
+    if (bundleName() == "PrintAt" + moment) chatter();
 }
 
 struct Faulty : Gain {

@@ -1,8 +1,9 @@
-// The two ways to bring a host down.
+// Ways to upset a host.
 #pragma once
 
 #include <chrono>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <sys/resource.h>
 #include <thread>
@@ -16,4 +17,9 @@
 
 [[noreturn]] inline void hang() {
     for (;;) std::this_thread::sleep_for(std::chrono::seconds(1));
+}
+
+inline void chatter() {
+    std::puts("Chatty says {\"jsonrpc\": hello");
+    std::fflush(stdout);
 }

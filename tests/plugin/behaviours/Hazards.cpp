@@ -1,6 +1,4 @@
 // Plugins that endanger the host, or whose output fools a meter.
-#include <cstdio>
-
 #include "../Behaviour.h"
 #include "../Faults.h"
 
@@ -37,15 +35,10 @@ struct Hang : Failing {
 Listed<Hang> hanging("Hang");
 
 struct Chatty : Gain {
-    Chatty() { say(); }
-    void activated() override { say(); }
-    void beginBlock() override { say(); }
-    void terminated() override { say(); }
-
-    static void say() {
-        std::puts("Chatty says {\"jsonrpc\": hello");
-        std::fflush(stdout);
-    }
+    void loaded() override { chatter(); }
+    void activated() override { chatter(); }
+    void beginBlock() override { chatter(); }
+    void terminated() override { chatter(); }
 };
 Listed<Chatty> chatty("Chatty");
 
