@@ -3,6 +3,7 @@
 import os
 import secrets
 import sys
+import sysconfig
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +29,12 @@ def home() -> Path:
     """The folder of everything that Sidechain keeps: SIDECHAIN_HOME, or the platform's data folder."""
     chosen = os.environ.get("SIDECHAIN_HOME")
     return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_data_path("sidechain", appauthor=False)
+
+
+def packaged(name: str) -> Path:
+    """A folder that the build puts into the package. An editable install keeps these apart from the source."""
+    beside_source = Path(__file__).parent / name
+    return beside_source if beside_source.exists() else Path(sysconfig.get_path("platlib"), "sidechain", name)
 
 
 def private_folder(folder: Path) -> Path:

@@ -1,0 +1,82 @@
+// JUCE defines its VST3 and LV2 instance classes in this source file alone, so they are visible only after it.
+#include <juce_audio_processors/juce_audio_processors.cpp>
+
+#include "format_internals.h"
+
+namespace sidechain {
+
+namespace Vst = Steinberg::Vst;
+
+#if JUCE_VERSION >= 0x8000B
+using Vst3Instance = juce::VST3PluginInstanceHeadless;
+#else
+using Vst3Instance = juce::VST3PluginInstance;
+#endif
+
+// An explicit instantiation may name a private member.
+Vst::IEditController* controllerOf(Vst3Instance&);
+template <auto member>
+struct ControllerMember {
+  friend Vst::IEditController* controllerOf(Vst3Instance& instance) { return (instance.*member).operator->(); }
+};
+template struct ControllerMember<&Vst3Instance::editController>;
+
+class CommonAccess : public ParameterAccess {
+ public:
+  explicit CommonAccess(juce::AudioPluginInstance& instance) : parameters(instance.getParameters()) {}
+  float get(int index) const override { return parameters[index]->getValue(); }
+  void set(int index, float value) override { parameters[index]->setValueNotifyingHost(value); }
+  bool isControl(int index) const override { return parameters[index]->getCategory() >> 16 != meterCategories; }
+
+ protected:
+  static constexpr int meterCategories = juce::AudioProcessorParameter::inputMeter >> 16;
+  const juce::Array<juce::AudioProcessorParameter*>& parameters;
+};
+
+class Vst3Access final : public CommonAccess {
+ public:
+  explicit Vst3Access(Vst3Instance& instance) : CommonAccess(instance), controller(*controllerOf(instance)) {}
+
+  float get(int index) const override { return static_cast<float>(controller.getParamNormalized(idAt(index))); }
+
+  void set(int index, float value) override {
+    // JUCE 8 does not tell the processor of a value that its cache holds already.
+    if (parameters[index]->getValue() == value) parameters[index]->setValue(std::nextafter(value, value < 0.5f ? 1.f : 0.f));
+    CommonAccess::set(index, value);
+  }
+
+  bool isControl(int index) const override {
+    if (flags.empty()) readFlags();
+    constexpr int hidden = 1 << 4;  // kIsHidden, which older SDKs lack
+    return (flags[idAt(index)] & (Vst::ParameterInfo::kIsReadOnly | Vst::ParameterInfo::kIsProgramChange | hidden)) == 0;
+  }
+
+ private:
+  Vst::ParamID idAt(int index) const { return static_cast<Vst3Instance::VST3Parameter*>(parameters[index])->getParamID(); }
+
+  void readFlags() const {
+    for (int i = 0; i < controller.getParameterCount(); ++i)
+      if (Vst::ParameterInfo info{}; controller.getParameterInfo(i, info) == Steinberg::kResultOk) flags[info.id] = info.flags;
+  }
+
+  Vst::IEditController& controller;
+  mutable std::unordered_map<Vst::ParamID, int> flags;
+};
+
+class Lv2Access final : public CommonAccess {
+ public:
+  using CommonAccess::CommonAccess;
+  float get(int index) const override { return port(index).getDenormalisedValue(); }
+  void set(int index, float value) override { port(index).setDenormalisedValue(value); }
+
+ private:
+  juce::lv2_host::LV2Parameter& port(int index) const { return *static_cast<juce::lv2_host::LV2Parameter*>(parameters[index]); }
+};
+
+std::unique_ptr<ParameterAccess> ParameterAccess::of(juce::AudioPluginInstance& instance) {
+  if (auto* vst3 = dynamic_cast<Vst3Instance*>(&instance)) return std::make_unique<Vst3Access>(*vst3);
+  if (dynamic_cast<juce::lv2_host::LV2AudioPluginInstance*>(&instance)) return std::make_unique<Lv2Access>(instance);
+  return std::make_unique<CommonAccess>(instance);
+}
+
+}  // namespace sidechain

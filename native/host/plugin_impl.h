@@ -1,0 +1,45 @@
+// What the files that implement Plugin share. Nothing outside this folder sees JUCE.
+#pragma once
+
+#include <juce_audio_processors/juce_audio_processors.h>
+
+#include <atomic>
+
+#include "format_internals.h"
+#include "message_thread.h"
+#include "plugin.h"
+#include "watchdog.h"
+
+namespace sidechain {
+
+// Message thread. Throws with the format's own reason.
+std::unique_ptr<juce::AudioPluginInstance> createInstance(const Description&, double sampleRate, int blockFrames);
+
+inline juce::String fromUtf8(const std::string& text) { return juce::String::fromUTF8(text.c_str()); }
+
+struct Plugin::Impl final : juce::AudioPlayHead, juce::AudioProcessorListener {
+  std::string name;
+  std::unique_ptr<juce::AudioPluginInstance> instance;
+  std::unique_ptr<ParameterAccess> access;
+  std::atomic<int> revision{0};
+
+  Transport transport;
+  double sampleRate = 0;
+  int mainInputs = 0, inputs = 0, mainOutputs = 0;
+  juce::AudioBuffer<float> buffer;
+  juce::MidiBuffer midi;
+
+  // Runs one watched call into the plugin on the message thread.
+  void call(const char* activity, const std::function<void()>& work) {
+    onMessageThread([&] {
+      const PluginCall watched(name, activity);
+      work();
+    });
+  }
+
+  juce::Optional<PositionInfo> getPosition() const override;
+  void audioProcessorParameterChanged(juce::AudioProcessor*, int, float) override {}
+  void audioProcessorChanged(juce::AudioProcessor*, const ChangeDetails&) override { ++revision; }
+};
+
+}  // namespace sidechain

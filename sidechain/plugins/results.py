@@ -1,0 +1,160 @@
+"""What an instance answers."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from sidechain.analysis.catalog import Measurement
+
+
+class SlotInfo(Struct, frozen=True):
+    slot: str
+    plugin: str
+    format: str
+    kind: str
+    bypassed: bool
+
+
+class InstanceInfo(Struct, frozen=True):
+    instance: str
+    pid: int
+    generation: int
+    param_count: int
+    chain: list[SlotInfo]
+
+
+class ParamRow(Struct, frozen=True):
+    id: str
+    label: str
+    section: str
+    text: str
+    unit: str | None
+    min: float | None
+    max: float | None
+
+
+class ParamList(Struct, frozen=True):
+    total: int
+    params: list[ParamRow]
+    sections: list[str]
+
+
+class Param(Struct, frozen=True, omit_defaults=True):
+    """A parameter as the plugin now shows it."""
+
+    id: str
+    label: str
+    normalized: float
+    real: float | None
+    unit: str | None
+    text: str
+    clamped: bool | None = None
+    """After a write: whether the value asked lay beyond the range."""
+
+
+class ParamDescription(Struct, frozen=True):
+    id: str
+    label: str
+    section: str
+    text: str
+    unit: str | None
+    min: float | None
+    max: float | None
+    curve: str | None
+    bipolar: bool
+    labels: tuple[str, ...]
+    behavior_class: str
+    cached: bool
+
+
+class Render(Struct, frozen=True, omit_defaults=True):
+    measurement: Measurement
+    summary: str
+    duration_ms: float
+    """What was measured. A written file goes on for `tail_ms`."""
+    sample_rate_hz: int
+    channels: int
+    latency_ms: float = 0
+    reasons: dict[str, str] = {}
+    warnings: list[str] = []
+    path: str | None = None
+    tail_ms: float | None = None
+
+
+class TraceRow(Struct, frozen=True):
+    text: str
+    real: float | None
+    value: float | None
+    """Of the measure."""
+    rejected: str | None
+
+
+class Tuned(Struct, frozen=True):
+    reached: bool
+    summary: str
+    measure: str
+    start_value: float | None
+    best_value: float | None
+    committed: bool
+    param: Param
+    """At the best setting found."""
+    renders: int
+    trace: list[TraceRow]
+
+
+class Change(Struct, frozen=True):
+    id: str
+    label: str
+    before: str | None
+    after: str | None
+
+
+class Changes(Struct, frozen=True, omit_defaults=True):
+    """How two patches differ, in real units."""
+
+    generation: int
+    total: int
+    changes: list[Change]
+    steps: list[str] = []
+    """What was undone or redone."""
+    note: str | None = None
+
+
+class Lease(Struct, frozen=True):
+    section: str | None
+    """None for the whole instance."""
+    holder: str
+    idle_s: float
+    """It ends when its holder has made no call for this long."""
+
+
+class LeaseOutcome(Struct, frozen=True):
+    resolution: Literal["applied", "compensated", "rejected"]
+    detail: str
+    generation: int
+    leases: list[Lease]
+
+
+class Sharing(Struct, frozen=True):
+    you: str
+    generation: int
+    controllers: list[str]
+    leases: list[Lease]
+    leasable: list[str]
+
+
+class Event(Struct, frozen=True):
+    kind: Literal["param", "lease", "patch", "restart"]
+    by: str
+    """A controller's name, "plugin" or "host"."""
+    id: str | None
+    """The parameter, or the lease's section."""
+    text: str
+
+
+class Events(Struct, frozen=True):
+    generation: int
+    dropped: int
+    """Events that were lost before these, because this controller did not poll for too long."""
+    remaining: int
+    events: list[Event]

@@ -1,0 +1,1 @@
+"""What lasts, in SQLite: the tables, and opening them at the current format."""
