@@ -1,7 +1,7 @@
 """Measures a stream of audio in one pass, running only the meters that the measures asked for need."""
 
 import importlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -27,6 +27,7 @@ class Analysis:
     reasons: dict[str, str]
     """Why each None is None."""
     duration_s: float
+    silent: bool
     _rig: Rig = field(repr=False, compare=False)
 
     def meter(self, kind: type[AnyMeter]) -> AnyMeter:
@@ -40,6 +41,7 @@ class Analyzer:
     """For one stream, on one thread at a time. `measures` are keys or groups of the catalog.
 
     `speakers` places the channels for loudness; the default is the usual layout for their number.
+    `content_type` replaces the meters' own guess.
     """
 
     def __init__(
@@ -49,12 +51,19 @@ class Analyzer:
         measures: Iterable[str] = RENDER_MEASURES,
         *,
         speakers: Speakers | None = None,
+        content_type: str | None = None,
     ) -> None:
-        self._rig = Rig(sample_rate, speakers or speakers_of(channels), expand(measures))
+        self._rig = Rig(sample_rate, speakers or speakers_of(channels), expand(measures), content_type)
         self._levels = self._rig.meter(Levels)
         self._meter_of = {key: self._rig.meter(_meter_class(MEASURES[key].meter)) for key in self._rig.keys}
         self._waiting = np.empty((channels, BLOCK_FRAMES), np.float32)
         self._waiting_frames = 0
+
+    def attach(self, make: Callable[[Rig], AnyMeter]) -> AnyMeter:
+        """Adds a meter that has no keys in the catalog. Call it before the first block."""
+        meter = make(self._rig)
+        self._rig.meters[type(meter)] = meter
+        return meter
 
     def feed(self, block: Samples) -> None:
         """Hears `block`, channels by frames, of any length. It is neither kept nor changed."""
@@ -97,7 +106,9 @@ class Analyzer:
                 measurement[key] = value.item() if isinstance(value, np.generic) else value
         if self._levels.non_finite_samples:
             measurement["non_finite_samples"] = self._levels.non_finite_samples
-        return Analysis(measurement, reasons, self._levels.frames / self._rig.sample_rate, self._rig)
+        return Analysis(
+            measurement, reasons, self._levels.frames / self._rig.sample_rate, self._levels.silent, self._rig
+        )
 
 
 def measure(audio: Audio, measures: Iterable[str] = RENDER_MEASURES) -> Analysis:

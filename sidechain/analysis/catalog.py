@@ -32,8 +32,15 @@ class Measure:
 
 
 _UNITS = {
-    **{"db": "dB", "lufs": "LUFS", "lu": "LU", "hz": "Hz", "ms": "ms", "s": "s"},
-    **{"bpm": "bpm", "cents": "cents", "percent": "%"},
+    "db": "dB",
+    "lufs": "LUFS",
+    "lu": "LU",
+    "hz": "Hz",
+    "ms": "ms",
+    "s": "s",
+    "bpm": "bpm",
+    "cents": "cents",
+    "percent": "%",
 }
 
 

@@ -38,7 +38,8 @@ class _Fitter:
         self.energy = float(self.movement @ self.movement) + 1e-30
 
     def _detrended(self, columns: Floats) -> Floats:
-        return columns - self._trend @ (self._trend.T @ columns)
+        trend: Floats = self._trend @ (self._trend.T @ columns)
+        return columns - trend
 
     def fit(self, rate_hz: float, harmonics: int) -> tuple[float, Floats, Floats]:
         """The share of the energy explained, the weights (cosine, sine, for each harmonic) and what is left over."""

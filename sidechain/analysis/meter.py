@@ -48,8 +48,9 @@ class Meter:
 class Rig:
     """The meters on one stream, one of each kind, each after those that it builds on."""
 
-    def __init__(self, sample_rate: int, speakers: Speakers, keys: tuple[str, ...]) -> None:
+    def __init__(self, sample_rate: int, speakers: Speakers, keys: tuple[str, ...], content_type: str | None) -> None:
         self.sample_rate, self.channels, self.speakers, self.keys = sample_rate, len(speakers), speakers, keys
+        self.content_type = content_type
         self.meters: dict[type[Meter], Meter] = {}
 
     def meter(self, kind: type[AnyMeter]) -> AnyMeter:
@@ -89,7 +90,8 @@ def powers_db(powers: Floats) -> Floats:
 def moving_mean(values: Floats, length: int) -> Floats:
     """The mean of each run of `length` values: `length - 1` fewer than `values`."""
     sums = np.concatenate([[0.0], np.cumsum(values, dtype=np.float64)])
-    return (sums[length:] - sums[:-length]) / length
+    means: Floats = (sums[length:] - sums[:-length]) / length
+    return means
 
 
 def centred_mean(values: Floats, length: int) -> Floats:

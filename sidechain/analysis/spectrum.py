@@ -88,7 +88,9 @@ class Spectrum(Meter):
     def powers(self) -> Floats:
         """Each bin's share of the mean square, DC aside."""
         hops = max(1, self._levels.frames) / self._hop
-        return self._without_offset(self._inner + self._outer, hops) / (hops * self.channels)
+        powers = self._without_offset(self._inner + self._outer, hops)
+        powers /= hops * self.channels
+        return powers
 
     def band_powers(self, edges_hz: Floats) -> Floats:
         """The mean square between each two neighbouring edges."""

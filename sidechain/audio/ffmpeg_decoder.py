@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from io import FileIO
 from pathlib import Path
+from typing import cast
 
 import av
 import numpy as np
@@ -57,7 +58,10 @@ class FfmpegDecoder(Decoder):
         for frame in self._planar_frames(frames):
             if position + frame.samples > start:
                 # Plane by plane: to_ndarray misreads frames of eight channels or more.
-                planes = [np.frombuffer(plane, np.float32, frame.samples) for plane in frame.planes[: self.channels]]
+                planes = [
+                    np.frombuffer(cast(bytes, each), np.float32, frame.samples)
+                    for each in frame.planes[: self.channels]
+                ]
                 yield np.stack([plane[max(0, start - position) :] for plane in planes])
             position += frame.samples
         if self._length_is_stated and position < self.frames - 0.02 * self.sample_rate - 4096:

@@ -7,6 +7,10 @@ from cyclopts import App
 from sidechain.errors import SidechainError
 
 app = App(name="sidechain", help="Hands and ears for audio. With no command, the stdio MCP server.")
+app.command("sidechain.cli.ears:analyze")
+app.command("sidechain.cli.ears:compare")
+app.command("sidechain.cli.ears:view")
+app.command("sidechain.cli.ears:make_genre")
 
 
 @app.default

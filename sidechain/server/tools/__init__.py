@@ -1,6 +1,6 @@
 """The MCP tools, one module a subject. They import NumPy and the like only when called, so the server starts fast."""
 
 from sidechain.server.toolkit import Tool
-from sidechain.server.tools import jobs
+from sidechain.server.tools import ears, jobs
 
-TOOLS: list[Tool] = [*jobs.tools]
+TOOLS: list[Tool] = [*ears.tools, *jobs.tools]
