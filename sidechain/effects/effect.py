@@ -1,0 +1,70 @@
+"""What every effect and generator is: a frozen set of arguments that knows how to work on a signal."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+import msgspec
+
+from sidechain.effects.signal import Signal
+from sidechain.errors import SidechainError
+
+
+def within(lowest: float, highest: float, description: str | None = None) -> msgspec.Meta:
+    """The range and meaning of a numeric argument."""
+    return msgspec.Meta(ge=lowest, le=highest, description=description)
+
+
+def meaning(description: str) -> msgspec.Meta:
+    return msgspec.Meta(description=description)
+
+
+def amplitude(level_db: float) -> float:
+    return float(10 ** (level_db / 20))
+
+
+def check_frequency(name: str, hz: float, sample_rate: int) -> None:
+    if hz >= sample_rate / 2:
+        raise SidechainError(f"{name} ({hz:g}) must be under {sample_rate / 2:g} Hz, half of the audio's sample rate.")
+
+
+@dataclass(frozen=True)
+class Context:
+    """What an effect gets besides its input. The package's docstring describes the signals."""
+
+    second: Signal | None = None
+    before: Signal | None = None
+    after: Signal | None = None
+    notes: list[str] = field(default_factory=list)
+    """What effects found and did, in plain words, for the user."""
+
+
+class Arguments(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The first line of a subclass's docstring is its description in the catalogue."""
+
+    presets: ClassVar[dict[str, dict[str, Any]]] = {}
+
+
+class Effect(Arguments, frozen=True, kw_only=True):
+    changes_length: ClassVar[bool] = False
+    second: ClassVar[Literal["control", "reference", "noise"] | None] = None
+    surroundings_s: ClassVar[float] = 0.0
+    passes: ClassVar[int] = 1
+    """How often it reads its input. With more than one, it is given a seekable signal."""
+
+    def process(self, signal: Signal, context: Context) -> Signal:
+        """The changed signal, usually by `signal.derived` or `signal.mapped`. `signal` is never empty."""
+        raise NotImplementedError
+
+    def tail_s(self) -> float:
+        """How long it rings after its input ends."""
+        return 0.0
+
+    def moved(self, fraction: float) -> float:
+        """The fraction of the result at which this fraction of the input is heard."""
+        return fraction
+
+
+class Generator(Arguments, frozen=True, kw_only=True):
+    def generate(self, silence: Signal) -> Signal:
+        """A signal with the rate, channels and length of `silence`."""
+        raise NotImplementedError
