@@ -9,11 +9,18 @@ def moments(x: _Floats, y: _Floats) -> tuple[float, float, float]:
     """The largest magnitude in `x`, its sum, and the sum of `x * y`."""
 
 def add_k_weighted_energy(
-    x: _Floats, coefficients: _Floats, state: _Floats, ends: NDArray[np.int64], weight: float, energies: _Floats
+    left: _Floats,
+    right: _Floats,
+    left_weight: float,
+    right_weight: float,
+    coefficients: _Floats,
+    state: _Floats,
+    ends: NDArray[np.int64],
+    energies: _Floats,
 ) -> None:
-    """Filters `x`, and adds the weighted energy of the stretch before each of `ends` to `energies`.
+    """Filters two channels, and adds the weighted energy of the stretch before each of `ends` to `energies`.
 
-    `coefficients` are the shelf's b0, b1, b2, a1, a2 and the high-pass's a1, a2. `state` has six values.
+    `coefficients` are b0 to b4 of both filters together, then a1 and a2 of each. `state` has 16 values.
     """
 
 def peak_between(x: _Floats, taps: _Floats, reach: float, peak: float) -> float:
@@ -22,12 +29,6 @@ def peak_between(x: _Floats, taps: _Floats, reach: float, peak: float) -> float:
     The rows of `taps` are the first halves of the midpoint's filter, and of the even and odd parts of the quarter
     point's. No output exceeds its largest input by more than the factor `reach`.
     """
-
-def cut_frames(x: _Floats, window: _Floats, hop: int, out: _Floats) -> None:
-    """Fills `out`, frames by channels by samples, with windowed stretches of `x` that start `hop` apart."""
-
-def add_power(spectra: _Floats, out: _Floats) -> None:
-    """Adds to each row of `out` the power of all spectra in that row of `spectra`, a complex array viewed as real."""
 
 def sharpest_bends(x: _Floats, cell: int, out: _Floats) -> None:
     """Raises each of `out` to the largest second difference in its `cell` samples of `x`."""

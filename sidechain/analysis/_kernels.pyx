@@ -5,13 +5,14 @@ Sums and maxima are kept in LANES separate slots: that lets a compiler use vecto
 """
 
 from libc.math cimport fabs, fabsf, log
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 
 from sidechain.audio._dispatch cimport vectorized
 
 cdef enum:
     LANES = 64
     RUN = 2048  # samples summed in single precision before the sum moves to double
+    SHORT_RUN = 256
     HALF_TAPS = 12
 
 INTERPOLATION_TAPS = 2 * HALF_TAPS
@@ -56,39 +57,58 @@ def moments(const float[::1] x, const float[::1] y):
     return out[0], out[1], out[2]
 
 
-cdef vectorized _filtered_energy(
-    const float* x, Py_ssize_t count, const double* c, double* state, double* energy
+cdef vectorized _weighted_energy(
+    const float* left, const float* right, Py_ssize_t count, const double* c, double* state, double* energies
 ) noexcept nogil:
-    cdef double b0 = c[0], b1 = c[1], b2 = c[2], a1 = -c[3], a2 = -c[4], h1 = -c[5], h2 = -c[6]
-    cdef double x1 = state[0], x2 = state[1], y1 = state[2], y2 = state[3], z1 = state[4], z2 = state[5]
-    cdef double x0, y0, z0, total = 0
-    cdef Py_ssize_t i
+    """Both filters' zeros first, in vectors; then their poles, for two channels at once to hide their latency."""
+    cdef double x[2 * (SHORT_RUN + 4)]
+    cdef double fed[2 * SHORT_RUN]
+    cdef double a1 = -c[5], a2 = -c[6], h1 = -c[7], h2 = -c[8], b0 = c[0], b1 = c[1], b2 = c[2], b3 = c[3], b4 = c[4]
+    cdef double y1[2]
+    cdef double y2[2]
+    cdef double z1[2]
+    cdef double z2[2]
+    cdef double total[2]
+    cdef double y, z
+    cdef Py_ssize_t i, side
+    for i in range(8):
+        x[i] = state[i]
     for i in range(count):
-        # The newest output comes last in each sum, so that the next sample waits for one operation only.
-        x0 = x[i]
-        y0 = b0 * x0 + b1 * x1 + b2 * x2 + a2 * y2 + a1 * y1
-        z0 = (y0 - y1) - (y1 - y2) + h2 * z2 + h1 * z1
-        total += z0 * z0
-        x2, x1, y2, y1, z2, z1 = x1, x0, y1, y0, z1, z0
-    state[0], state[1], state[2], state[3], state[4], state[5] = x1, x2, y1, y2, z1, z2
-    for i in range(6):
+        x[8 + 2 * i], x[9 + 2 * i] = left[i], right[i]
+    for i in range(2 * count):
+        fed[i] = b0 * x[i + 8] + b1 * x[i + 6] + b2 * x[i + 4] + b3 * x[i + 2] + b4 * x[i]
+    for side in range(2):
+        y1[side], y2[side], z1[side], z2[side] = state[8 + side], state[10 + side], state[12 + side], state[14 + side]
+        total[side] = 0
+    for i in range(count):
+        for side in range(2):
+            y = fed[2 * i + side] + a2 * y2[side] + a1 * y1[side]
+            z = y + h2 * z2[side] + h1 * z1[side]
+            total[side] += z * z
+            y2[side], y1[side], z2[side], z1[side] = y1[side], y, z1[side], z
+    for i in range(8):
+        state[i] = x[2 * count + i]
+    for side in range(2):
+        state[8 + side], state[10 + side], state[12 + side], state[14 + side] = y1[side], y2[side], z1[side], z2[side]
+        energies[side] = total[side]
+    for i in range(8, 16):
         if fabs(state[i]) < 1e-30:  # a dying filter would reach the slow denormal numbers
             state[i] = 0
-    energy[0] = total
 
 
 def add_k_weighted_energy(
-    const float[::1] x, const double[::1] coefficients, double[::1] state, const int64_t[::1] ends, double weight,
-    double[::1] energies,
+    const float[::1] left, const float[::1] right, double left_weight, double right_weight,
+    const double[::1] coefficients, double[::1] state, const int64_t[::1] ends, double[::1] energies,
 ):
-    cdef Py_ssize_t step, start = 0, end
-    cdef double energy
+    cdef Py_ssize_t step, start = 0, count, frames = min(left.shape[0], right.shape[0])
+    cdef double found[2]
     with nogil:
         for step in range(min(ends.shape[0], energies.shape[0])):
-            end = min(ends[step], x.shape[0])
-            _filtered_energy(&x[start], end - start, &coefficients[0], &state[0], &energy)
-            energies[step] += weight * energy
-            start = end
+            while start < min(ends[step], frames):
+                count = min(SHORT_RUN, min(ends[step], frames) - start)
+                _weighted_energy(&left[start], &right[start], count, &coefficients[0], &state[0], found)
+                energies[step] += left_weight * found[0] + right_weight * found[1]
+                start += count
 
 
 cdef vectorized _peak_between(
@@ -131,43 +151,22 @@ def peak_between(const float[::1] x, const float[:, ::1] taps, float reach, floa
     return peak
 
 
-cdef vectorized _multiply(const float* x, const float* y, Py_ssize_t count, float* out) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(count):
-        out[i] = x[i] * y[i]
-
-
-def cut_frames(const float[:, :] x, const float[::1] window, Py_ssize_t hop, float[:, :, ::1] out):
-    cdef Py_ssize_t channel, frame, size = window.shape[0]
-    if x.strides[1] != sizeof(float) or out.shape[2] < size or (out.shape[0] - 1) * hop + size > x.shape[1]:
-        raise ValueError("the frames do not fit")
-    with nogil:
-        for frame in range(out.shape[0]):
-            for channel in range(min(x.shape[0], out.shape[1])):
-                _multiply(&x[channel, frame * hop], &window[0], size, &out[frame, channel, 0])
-
-
-cdef vectorized _add_power(const float* spectrum, Py_ssize_t bins, float* out) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(bins):
-        out[i] += spectrum[2 * i] * spectrum[2 * i] + spectrum[2 * i + 1] * spectrum[2 * i + 1]
-
-
-def add_power(const float[:, :, ::1] spectra, float[:, ::1] out):
-    cdef Py_ssize_t row, each, bins = min(spectra.shape[2] // 2, out.shape[1])
-    with nogil:
-        for row in range(min(spectra.shape[0], out.shape[0])):
-            for each in range(spectra.shape[1]):
-                _add_power(&spectra[row, each, 0], bins, &out[row, 0])
+cdef union _Bits:  # positive floats are ordered as their bits are, and a maximum of integers can be vectorised
+    float value
+    int32_t bits
 
 
 cdef vectorized _sharpest_bend(const float* x, Py_ssize_t count, float* out) noexcept nogil:
     cdef Py_ssize_t i
-    cdef float best = out[0], bend
+    cdef _Bits bend
+    cdef int32_t best
+    bend.value = out[0]
+    best = bend.bits
     for i in range(count):
-        bend = fabsf(x[i] - 2 * x[i + 1] + x[i + 2])
-        best = bend if bend > best else best
-    out[0] = best
+        bend.value = fabsf(x[i] - 2 * x[i + 1] + x[i + 2])
+        best = max(best, bend.bits)
+    bend.bits = best
+    out[0] = bend.value
 
 
 def sharpest_bends(const float[::1] x, Py_ssize_t cell, float[::1] out):

@@ -14,7 +14,7 @@ from sidechain.analysis.tempo import Tempo
 from sidechain.audio.buffer import Samples
 
 _SNIPPET_S = 3.0
-_MOST_SNIPPETS = 12
+_MOST_SNIPPETS = 10
 _RATE = 6000  # about: enough for a voice's pitch
 _FRAME_S, _STEP_S = 0.044, 0.02
 _VOICE_HZ = (70, 420)
@@ -82,7 +82,7 @@ class Content(Meter):
             return None
         samples -= samples.mean()
         # Hum and rumble are taken out first: they would fill the dips and lend their own pitch.
-        spectrum = np.fft.rfft(samples, 1 << len(samples).bit_length(), norm="ortho")
+        spectrum = np.fft.rfft(samples, 4096 * (len(samples) // 4096 + 1), norm="ortho")
         lowest = round(2 * len(spectrum) * _VOICE_HZ[0] / rate)
         rumble = float(np.sum(np.abs(spectrum[:lowest]) ** 2) / (np.sum(np.abs(spectrum) ** 2) + 1e-30))
         spectrum[:lowest] = 0

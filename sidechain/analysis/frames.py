@@ -6,12 +6,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from sidechain.analysis import _kernels
+from sidechain.analysis import _fourier
 from sidechain.analysis.meter import Floats
 from sidechain.audio.buffer import Samples
-
-Spectra = NDArray[np.complex64]
-"""Frames by channels by bins."""
 
 
 def fast_size(samples: float) -> int:
@@ -29,21 +26,34 @@ def unit_power(window: Floats) -> Samples:
     return (window * math.sqrt(2 * len(window) / float(np.square(window, dtype=np.float64).sum()))).astype(np.float32)
 
 
-def spectra(samples: Samples, window: Samples, hop: int, size: int = 0) -> Spectra:
-    """The spectrum of each whole frame of `samples`, divided by `size`, to which frames are padded if it is given."""
-    count = max(0, (samples.shape[1] - len(window)) // hop + 1)
-    frames = (np.zeros if size else np.empty)((count, len(samples), size or len(window)), np.float32)
-    if count:
-        _kernels.cut_frames(samples, window, hop, frames)
-    # With any `norm` but the default, NumPy stays in single precision, which is several times faster.
-    return np.fft.rfft(frames, norm="forward").astype(np.complex64, copy=False)
+@lru_cache(maxsize=8)
+def _tables(size: int) -> tuple[Samples, NDArray[np.int32]]:
+    """For each pass of the FFT its cosines and then its sines; and where each bin ends up, bin 0 again last."""
+    bits = np.arange(size.bit_length() - 1)[:, None]
+    angles = -2 * np.pi / size * (np.arange(size // 4) >> bits[:-1:2] << bits[:-1:2])
+    order = ((np.arange(size + 1) >> bits & 1) << bits[::-1]).sum(axis=0)
+    return np.hstack([np.cos(angles), np.sin(angles)]).astype(np.float32), order.astype(np.int32)
 
 
-def frame_powers(frames: Spectra) -> Samples:
-    """The power in each bin of each frame, summed over its channels."""
-    powers = np.zeros((len(frames), frames.shape[2]), np.float32)
-    _kernels.add_power(frames.view(np.float32), powers)
-    return powers
+def count(samples: Samples, size: int, hop: int) -> int:
+    """How many whole frames `samples` holds."""
+    return max(0, (samples.shape[1] - size) // hop + 1)
+
+
+def powers(samples: Samples, window: Samples, hop: int) -> Samples:
+    """Frames by bins: the power spectrum of each whole frame, summed over the channels. The size is a power of two."""
+    spectra = np.empty((count(samples, len(window), hop), len(window) // 2 + 1), np.float32)
+    if len(spectra):
+        _fourier.power_spectra(samples, window, hop, 1, *_tables(len(window)), spectra, 0)
+    return spectra
+
+
+def total_powers(samples: Samples, window: Samples, hop: int, bass_bins: int) -> tuple[Samples, tuple[float, float]]:
+    """The sum of `powers` over the frames; and under `bass_bins`, the first two channels' energy and product."""
+    total, frames = np.zeros((1, len(window) // 2 + 1), np.float32), count(samples, len(window), hop)
+    if not frames:
+        return total[0], (0.0, 0.0)
+    return total[0], _fourier.power_spectra(samples, window, hop, frames, *_tables(len(window)), total, bass_bins)
 
 
 class Framer:
@@ -56,7 +66,7 @@ class Framer:
     def push(self, block: Samples) -> Samples:
         """The samples from the start of the next frame on. Each whole frame in them counts as taken."""
         joined = np.concatenate([self._held, block], axis=1)
-        self._held = joined[:, max(0, (joined.shape[1] - self.size) // self.hop + 1) * self.hop :]
+        self._held = joined[:, count(joined, self.size, self.hop) * self.hop :]
         return joined
 
     def silence(self, frames: int) -> Samples:

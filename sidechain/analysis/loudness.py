@@ -28,7 +28,10 @@ def _k_weighting(sample_rate: int) -> Floats:
     shelf = [high + band * k / q + k * k, 2 * (k * k - high), high - band * k / q + k * k]
     shelf = [each / (1 + k / q + k * k) for each in (*shelf, 2 * (k * k - 1), 1 - k / q + k * k)]
     k, q = math.tan(math.pi * 38.13547087602444 / sample_rate), 0.5003270373238773
-    return np.array([*shelf, *(each / (1 + k / q + k * k) for each in (2 * (k * k - 1), 1 - k / q + k * k))])
+    zeros = np.convolve(shelf[:3], (1, -2, 1))
+    return np.array(
+        [*zeros, *shelf[3:], *(each / (1 + k / q + k * k) for each in (2 * (k * k - 1), 1 - k / q + k * k))]
+    )
 
 
 def _weights(speakers: Speakers) -> list[float]:
@@ -46,7 +49,7 @@ class Loudness(Meter):
     def __init__(self, rig: Rig) -> None:
         super().__init__(rig)
         self._weights = _weights(rig.speakers) if self.sample_rate >= LOWEST_RATE else []
-        self._states = np.zeros((self.channels, 6))
+        self._states = np.zeros((self.channels, 16))
         self._energies = Track(np.float64)
         self._unfinished = 0.0
         self._frames = 0
@@ -57,10 +60,13 @@ class Loudness(Meter):
         ends = np.arange(first, whole_steps + 2, dtype=np.int64) * self.sample_rate // STEPS_PER_S - self._frames
         energies = np.zeros(len(ends))
         energies[0] = self._unfinished
-        for channel, weight in enumerate(self._weights):
-            if weight:
-                filters, state = _k_weighting(self.sample_rate), self._states[channel]
-                _kernels.add_k_weighted_energy(block[channel], filters, state, ends, weight, energies)
+        for left in range(0, len(self._weights), 2):
+            right = min(left + 1, self.channels - 1)  # an odd channel is paired with itself, at no weight
+            weights = self._weights[left], self._weights[right] * (right > left)
+            filters = _k_weighting(self.sample_rate)
+            _kernels.add_k_weighted_energy(
+                block[left], block[right], *weights, filters, self._states[left], ends, energies
+            )
         self._energies.extend(energies[:-1])
         self._unfinished, self._frames = energies[-1], frames
 

@@ -107,8 +107,10 @@ class Modulation(Meter):
         """Rows of power, centroid and pitch, with a column for each frame."""
         padded = 1 << (size - 1).bit_length()
         bin_hz = self.sample_rate / padded
-        spectra = frames.spectra(samples[None], frames.hann(size), hop, padded)
-        powers = frames.frame_powers(spectra).astype(np.float64)
+        stretches = np.lib.stride_tricks.sliding_window_view(samples, size)[::hop]
+        # With any `norm` but the default, NumPy stays in single precision, which is faster.
+        spectra = np.fft.rfft(stretches * frames.hann(size), padded, norm="forward")
+        powers = np.square(np.abs(spectra), dtype=np.float64)
         totals = powers.sum(axis=1) + 1e-30
         # The floor, 50 dB down, keeps the window's skirts and faint noise out of the centroid.
         floor = 1e-5 * totals[:, None]
@@ -125,8 +127,8 @@ class Modulation(Meter):
         harmonic = 1 + int(np.argmax(strengths >= 0.03 * strengths.max()))
         near = np.flatnonzero(numbers == harmonic)
         slope = (np.pi / size * np.sin(2 * np.pi * (np.arange(size) + 0.5) / size)).astype(np.float32)
-        sloped = frames.spectra(samples[None], slope, hop, padded)[:, 0, near]
-        shifts = (sloped * spectra[:, 0, near].conj()).imag * (self.sample_rate / (2 * np.pi))
+        sloped = np.fft.rfft(stretches * slope, padded, norm="forward")[:, near]
+        shifts = (sloped * spectra[:, near].conj()).imag * (self.sample_rate / (2 * np.pi))
         own = powers[:, near]
         pitches = (own * (near * bin_hz) - shifts).sum(axis=1) / (own.sum(axis=1) + 1e-30) / harmonic
         return np.array([totals, centroids, np.clip(pitches, self._pitch.hz / 2, self._pitch.hz * 2)])

@@ -39,7 +39,7 @@ class Onsets(Meter):
         self._flux, self._bass_flux, self._loudness, self._powers = Track(), Track(), Track(), Track()
 
     def feed(self, block: Samples) -> None:
-        powers = frames.frame_powers(frames.spectra(self._framer.push(block), self._window, self._framer.hop))
+        powers = frames.powers(self._framer.push(block), self._window, self._framer.hop)
         bands = np.add.reduceat(powers[:, : self._edges[-1]], self._edges[:-1], axis=1)
         # The fourth root is close to loudness, and unlike a logarithm needs no reference level.
         heard = np.concatenate([self._recent, np.sqrt(np.sqrt(bands))])

@@ -39,7 +39,7 @@ class Partials(Meter):
         self._stride = 1
 
     def feed(self, block: Samples) -> None:
-        powers = frames.frame_powers(frames.spectra(self._framer.push(block), self._window, self._framer.hop))
+        powers = frames.powers(self._framer.push(block), self._window, self._framer.hop)
         powers /= self.channels
         for number, frame in enumerate(powers, len(self.powers.values)):
             self._waiting.append(frame[: self._bins])

@@ -53,7 +53,7 @@ class Sketch(Meter):
         np.maximum.at(self._extremes, numbers // self._hops_per_column, extremes)
 
     def _add_spectra(self, block: Samples) -> None:
-        powers = frames.frame_powers(frames.spectra(self._framer.push(block), self._window, self._hop))
+        powers = frames.powers(self._framer.push(block), self._window, self._hop)
         for frame in powers[: self._hops_seen - self._spectra_seen]:
             self._powers[self._spectra_seen // self._hops_per_column] += frame
             self._spectra_seen += 1

@@ -50,31 +50,27 @@ class Spectrum(Meter):
         self.bin_hz = self.sample_rate / self._size
         # Frames that hang over the start or the end are kept apart: see `_shape`.
         self._inner, self._outer = np.zeros((2, self._hop + 1))
-        self._frames = self._inner_frames = 0
+        self._started, self._inner_frames = False, 0
         self._bass_bins = round(BASS_WIDTH_UNDER_HZ / self.bin_hz) if "bass_width" in rig.keys else 0
         self._bass_energy = self._bass_product = 0.0
 
     def feed(self, block: Samples) -> None:
-        spectra = self._transform(block)
-        if len(spectra) and not self._frames:
-            self._add(spectra[:1], self._outer)
-            spectra = spectra[1:]
-        self._add(spectra, self._inner)
-        self._inner_frames += len(spectra)
+        samples = self._framer.push(block)
+        if not self._started and samples.shape[1] >= self._size:
+            self._add(samples[:, : self._size], self._outer)
+            samples, self._started = samples[:, self._hop :], True
+        self._add(samples, self._inner)
+        self._inner_frames += frames.count(samples, self._size, self._hop)
 
     def flush(self) -> None:
-        self._add(self._transform(self._framer.silence(self._size - 1)), self._outer)
+        self._add(self._framer.push(self._framer.silence(self._size - 1)), self._outer)
 
-    def _transform(self, block: Samples) -> frames.Spectra:
-        return frames.spectra(self._framer.push(block), _window(self._size), self._hop)
-
-    def _add(self, spectra: frames.Spectra, total: Floats) -> None:
-        self._frames += len(spectra)
-        total += frames.frame_powers(spectra.reshape(1, -1, len(total)))[0]
-        if self._bass_bins and self.channels > 1:
-            bass = spectra[:, :2, 2 : self._bass_bins].astype(np.complex128)
-            self._bass_energy += float((bass * bass.conj()).real.sum())
-            self._bass_product += float((bass[:, 0] * bass[:, 1].conj()).real.sum())
+    def _add(self, samples: Samples, total: Floats) -> None:
+        powers, (energy, product) = frames.total_powers(samples, _window(self._size), self._hop, self._bass_bins)
+        total += powers
+        if self.channels > 1:
+            self._bass_energy += energy
+            self._bass_product += product
 
     def _without_offset(self, total: Floats, frame_count: float) -> Floats:
         powers = total.copy()
@@ -88,14 +84,19 @@ class Spectrum(Meter):
     def powers(self) -> Floats:
         """Each bin's share of the mean square, DC aside."""
         hops = max(1, self._levels.frames) / self._hop
-        powers = self._without_offset(self._inner + self._outer, hops)
+        powers: Floats = self._without_offset(self._inner + self._outer, hops)
         powers /= hops * self.channels
         return powers
 
     def band_powers(self, edges_hz: Floats) -> Floats:
         """The mean square between each two neighbouring edges."""
-        below = np.concatenate([[0], np.cumsum(self.powers)])
-        return np.diff(np.interp(edges_hz / self.bin_hz + 0.5, np.arange(len(below)), below))
+        below = np.interp(edges_hz / self.bin_hz + 0.5, np.arange(len(self._below)), self._below)
+        powers: Floats = below[1:] - below[:-1]
+        return powers
+
+    @cached_property
+    def _below(self) -> Floats:
+        return np.concatenate([[0], np.cumsum(self.powers)])
 
     def _shape(self) -> Floats:
         """The spectrum without the splatter that comes from cutting a sound off at the ends of the stream.

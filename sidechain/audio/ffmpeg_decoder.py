@@ -17,7 +17,7 @@ from sidechain.audio.speakers import speakers_of
 from sidechain.errors import SidechainError
 
 # Only containers that hold their own audio. Playlists and scripts would make FFmpeg open other files or URLs.
-_OPTIONS = {
+CONTAINER_OPTIONS = {
     "format_whitelist": "wav,w64,aiff,caf,au,flac,wv,ape,mp3,aac,ac3,eac3,ogg,mov,matroska,avi,asf,flv,mpeg,mpegts,amr",
     "protocol_whitelist": "none",
 }
@@ -97,7 +97,7 @@ class FfmpegDecoder(Decoder):
 def open_with_ffmpeg(file: FileIO, path: Path) -> Iterator[FfmpegDecoder]:
     file.seek(0)
     try:
-        container = av.open(file, "r", container_options=_OPTIONS, metadata_errors="replace")
+        container = av.open(file, "r", container_options=CONTAINER_OPTIONS, metadata_errors="replace")
     except (av.FFmpegError, OSError) as error:
         raise _unreadable(path) from error
     with container:

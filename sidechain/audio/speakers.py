@@ -15,3 +15,9 @@ def speakers_of(channels: int, mask: int = 0) -> Speakers:
     """The speakers that a channel mask names, or else the usual ones. A channel with no known place gets ""."""
     named = [name for bit, name in enumerate(_MASK_ORDER) if (mask or usual_mask(channels)) >> bit & 1]
     return (*named, *[""] * channels)[:channels]
+
+
+def mask_of(speakers: Speakers) -> int:
+    """WAV's channel mask for `speakers`, or 0 if it cannot name them in this order."""
+    mask = sum(1 << bit for bit, name in enumerate(_MASK_ORDER) if name in speakers)
+    return mask if mask and speakers_of(len(speakers), mask) == speakers else 0
