@@ -35,6 +35,7 @@ class FfmpegDecoder(Decoder):
             raise _unreadable(path)
         self._container, self._stream = container, stream
         self.sample_rate, self.channels = stream.sample_rate, stream.channels
+        self._layout = av.AudioLayout(stream.layout.name)  # the stream's own changes with its frames
         self.encoding = stream.codec_context.codec.canonical_name
         names = tuple(channel.name for channel in stream.layout.channels)
         self.speakers = names if "FL" in names else speakers_of(self.channels)
@@ -47,6 +48,8 @@ class FfmpegDecoder(Decoder):
         self.problems = []
         if kind == "ogg" and not _ends_with_whole_page(path):
             self.problems.append("The file is truncated: it ends in the middle of an Ogg page.")
+        if kind == "wav" and _is_shorter_than_its_riff(path):
+            self.problems.append("The file is truncated: it is shorter than its header promises.")
         self._bad_packets = 0
         self._used = False
 
@@ -76,7 +79,7 @@ class FfmpegDecoder(Decoder):
             if converter is None or shape != (frame.format.name, frame.layout.nb_channels, frame.sample_rate):
                 yield from converter.resample(None) if converter else ()
                 shape = (frame.format.name, frame.layout.nb_channels, frame.sample_rate)
-                layout = frame.layout if frame.layout.nb_channels == self.channels else self._stream.layout
+                layout = frame.layout if frame.layout.nb_channels == self.channels else self._layout
                 converter = av.AudioResampler("fltp", layout, self.sample_rate, frame_size=min(frames, 1 << 16))
             frame.pts = None
             yield from converter.resample(frame)
@@ -114,6 +117,11 @@ def _unreadable(path: Path) -> SidechainError:
         f"{path} is not an audio file in a known format. Sidechain reads WAV, AIFF, FLAC, MP3, Ogg, Opus, M4A and "
         "the sound of video files, but no playlists or headerless samples."
     )
+
+
+def _is_shorter_than_its_riff(path: Path) -> bool:
+    with path.open("rb") as file:
+        return path.stat().st_size < int.from_bytes(file.read(8)[4:], "little") < 0x7FFFF000  # more means unknown
 
 
 def _ends_with_whole_page(path: Path) -> bool:
