@@ -113,7 +113,8 @@ def _shape(fitter: _Fitter, rate_hz: float) -> tuple[float, float]:
     harmonics *= np.abs(harmonics) ** 2 > 16 * noise
     wave = (np.exp(2j * np.pi * rate_hz * np.outer(fitter.times, np.arange(1, len(harmonics) + 1))) @ harmonics).real
     # A few harmonics overshoot a square wave, and noise stretches the track itself: the lesser is nearer the truth.
-    low, high = np.percentile(wave + rest, (0.5, 99.5))
+    stretches = np.lib.stride_tricks.sliding_window_view(wave + rest, int(1 / (rate_hz * fitter.step_s) / 18) | 1)
+    low, high = np.percentile(np.median(stretches, axis=1), (1, 99))
     return min(float(np.ptp(wave)), float(high - low)), max(0.0, (explained - by_chance) / (1 - by_chance))
 
 

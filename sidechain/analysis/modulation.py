@@ -18,6 +18,7 @@ _PERIODS = 4  # a Hann window of this many periods parts the harmonics, so a ste
 _SHORTEST_WINDOW_S, _UNPITCHED_WINDOW_S = 0.008, 0.02
 _DEEPEST_TREMOLO_DB = 60
 _BATCH = 128
+_FOLLOWED_HARMONICS = 5
 
 # Swings of pitch, level and centroid (as a share of its mean): the least reported, and what sounds about as strong.
 _LEAST_CENTS, _LEAST_DB, _LEAST_SHARE = 3.0, 0.2, 0.03
@@ -81,21 +82,26 @@ class Modulation(Meter):
 
         # A level that jumps within one window smears the harmonics, which looks like a change of pitch and colour.
         jump_db = float(np.percentile(np.abs(levels - np.roll(levels, size // hop)), 90))
-        smear = min(1.0, max(0.0, jump_db - 2) / 4)
+        tremolo = find_cycle(levels, step_s, smoothing)
+
+        def smear(cycle: Cycle) -> float:
+            ratio = cycle.rate_hz / tremolo.rate_hz if tremolo else 1
+            related = abs(ratio - max(1, round(ratio))) < 0.03 or cycle.rate_hz > 21
+            return min(1.0, max(0.0, jump_db - 2) / 4) * related
 
         cycles = {}
-        if (tremolo := find_cycle(levels, step_s, smoothing)) and tremolo.swing >= _LEAST_DB:
+        if tremolo and tremolo.swing >= _LEAST_DB:
             cycles["tremolo"] = _Found(tremolo, tremolo.swing, tremolo.swing / _STEP_DB)
         wobble = find_cycle(centroids, step_s, smoothing)
         vibrato = find_cycle(1200 * np.log2(pitches / hz), step_s, smoothing) if hz else None
-        if hz and vibrato and vibrato.swing >= _LEAST_CENTS + 90 * smear:
+        if hz and vibrato and vibrato.swing >= _LEAST_CENTS + 90 * smear(vibrato):
             cycles["vibrato"] = _Found(vibrato, vibrato.swing / 2, vibrato.swing / _STEP_CENTS)
             # Vibrato carries the centroid along wholly or, under a fixed filter, in part: neither is a wobble.
             beyond_pitch = find_cycle(centroids * hz / pitches, step_s, smoothing)
             carried = centroids.mean() * (2 ** (vibrato.swing / 1200) - 1)
             if wobble and abs(wobble.rate_hz / vibrato.rate_hz - 1) < 0.05:
                 wobble = beyond_pitch if wobble.swing > 1.5 * carried else None
-        if wobble and (share := wobble.swing / float(centroids.mean())) >= _LEAST_SHARE + 0.25 * smear:
+        if wobble and (share := wobble.swing / float(centroids.mean())) >= _LEAST_SHARE + 0.25 * smear(wobble):
             # A filter that closes far takes the level with it, and is still what one hears.
             dragged = cycles.get("tremolo")
             drags = dragged is not None and share > 0.3 and abs(dragged.cycle.rate_hz / wobble.rate_hz - 1) < 0.05
@@ -119,16 +125,24 @@ class Modulation(Meter):
         centroids = (magnitudes * bins).sum(axis=1) / (magnitudes.sum(axis=1) + 1e-30) * bin_hz
         if not self._pitch.hz:
             return np.array([totals, centroids, np.ones(len(totals))])
-
-        # The lowest strong harmonic's frequency, by reassignment: a second spectrum through the window's slope
-        # gives each bin's true frequency, and their mean by power is the harmonic's.
-        numbers = np.rint(bins * bin_hz / self._pitch.hz).astype(int)
-        strengths = np.bincount(numbers, powers.sum(axis=0), minlength=2)[1:6]
-        harmonic = 1 + int(np.argmax(strengths >= 0.03 * strengths.max()))
-        near = np.flatnonzero(numbers == harmonic)
         slope = (np.pi / size * np.sin(2 * np.pi * (np.arange(size) + 0.5) / size)).astype(np.float32)
-        sloped = np.fft.rfft(stretches * slope, padded, norm="forward")[:, near]
-        shifts = (sloped * spectra[:, near].conj()).imag * (self.sample_rate / (2 * np.pi))
-        own = powers[:, near]
-        pitches = (own * (near * bin_hz) - shifts).sum(axis=1) / (own.sum(axis=1) + 1e-30) / harmonic
-        return np.array([totals, centroids, np.clip(pitches, self._pitch.hz / 2, self._pitch.hz * 2)])
+        low = slice((_FOLLOWED_HARMONICS + 1) * round(self._pitch.hz / bin_hz + 1))
+        # Reassignment: a second spectrum, through the window's slope, gives the true frequency in each bin.
+        sloped = np.fft.rfft(stretches * slope, padded, norm="forward")[:, low]
+        shifts = (sloped * spectra[:, low].conj()).imag / (powers[:, low] + 1e-30) * self.sample_rate / (2 * np.pi)
+        ratios = _followed(powers[:, low], bins[low] * bin_hz / self._pitch.hz, shifts / self._pitch.hz)
+        return np.array([totals, centroids, ratios * self._pitch.hz])
+
+
+def _followed(powers: Floats, places: Floats, shifts: Floats) -> Floats:
+    """Each frame's pitch, from its lowest strong harmonic. All frequencies are in units of the mean pitch."""
+    numbers = np.rint(places).astype(int)
+    strengths = np.bincount(numbers, powers.sum(axis=0), minlength=2)[1 : _FOLLOWED_HARMONICS + 1]
+    harmonic = 1 + int(np.argmax(strengths >= 0.03 * strengths.max()))
+    true_places = places - shifts
+    peaks = true_places[np.arange(len(powers)), (powers * (numbers == harmonic)).argmax(axis=1), None]
+    peaks = np.clip(peaks, harmonic - 0.5, harmonic + 0.5)
+    # In the mean over the whole peak, the ripple that its neighbours give each single bin cancels.
+    weights = powers * np.clip(3 - 5 * np.abs(places - peaks) * harmonic / peaks, 0, 1) + 1e-30
+    ratios: Floats = np.clip(np.average(true_places, axis=1, weights=weights) / harmonic, 0.5, 2)
+    return ratios

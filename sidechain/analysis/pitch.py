@@ -66,10 +66,17 @@ class Pitch(Meter):
 
     @cached_property
     def _found(self) -> tuple[float | None, float]:
+        found = self._in_frames_of(_FRAME_S)
+        # A pitch that moves fast and far is blurred in long frames.
+        if found[1] < 0.85 and (quicker := self._in_frames_of(_FRAME_S / 3))[1] > max(0.7, found[1] + 0.1):
+            return quicker
+        return found
+
+    def _in_frames_of(self, frame_s: float) -> tuple[float | None, float]:
         note = self._note
         loud = np.flatnonzero(note.levels_db > note.levels_db.max() - 20) * note.step
         samples = note.samples[0, : loud[-1] + note.step]
-        size = min(round(_FRAME_S * self.sample_rate), len(samples) - int(loud[0]))
+        size = min(round(frame_s * self.sample_rate), len(samples) - int(loud[0]))
         if size < 32:
             return None, 0.0
         # Steps of the golden ratio spread the frames over all phases of a vibrato, whatever its rate.
@@ -83,7 +90,7 @@ class Pitch(Meter):
         if voiced.mean() < 0.3:
             return None, 0.0
         octaves = np.log2(hz[voiced].astype(np.float64))
-        agreeing = np.abs(octaves - np.sort(octaves)[len(octaves) // 2]) < 0.35
+        agreeing = np.abs(octaves - np.sort(octaves)[len(octaves) // 2]) < 0.45
         return float(2 ** octaves[agreeing].mean()), float(clarity[voiced][agreeing].sum()) / count
 
     def read(self) -> Readings:

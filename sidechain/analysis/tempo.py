@@ -88,7 +88,9 @@ class Tempo(Meter):
         divisions = np.maximum(rhythm.repeats(periods, _HALVES), rhythm.repeats(periods, _THIRDS))
         scores = beats + 0.7 * bars + 0.3 * np.clip(divisions, 0, np.maximum(beats, 0) / 2)
         # At twice the true tempo every other beat is empty.
-        scores *= np.interp(rhythm.repeats(periods, _ODD_BEATS) / np.maximum(beats, 0.01), (0, 0.8), (0.4, 1))
+        scores *= np.interp(
+            rhythm.repeats(periods, _ODD_BEATS) / np.maximum(beats, 0.01), (0, 0.2, 0.8), (0.15, 0.55, 1)
+        )
         scores *= 1 + 0.3 * rhythm.lines(periods) + 0.15 * (rhythm.lines(periods / 2) + rhythm.lines(periods / 4))
         scores *= np.exp(-0.5 * (np.log2(tempos / _LIKELIEST_BPM) / _PRIOR_OCTAVES) ** 2)
         best = int(np.argmax(scores * (periods < len(rhythm.strength) / 3)))

@@ -81,7 +81,7 @@ def test_kicks_and_bass_notes_are_not_hum(music):
 
 
 def test_clicks_are_found_where_they_are():
-    tune = read_audio(TUNES[1], start_s=20, end_s=40)
+    tune = read_audio(TUNES[1], start_s=40, end_s=60)
     at = np.array([1.5, 8.1915, 8.4, 16.384, 19])
     tune.samples[1, np.rint(at * tune.sample_rate).astype(int)] += 0.15
     assert [event["start_s"] for event in analyze(tune, ["peak_db"], events=["clicks"]).events] == pytest.approx(

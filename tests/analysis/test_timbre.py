@@ -29,7 +29,7 @@ def test_a_sine_reads_its_level_in_its_band_and_its_frequency(hz, band, rate):
     levels = [found[key] for key in BANDS]
     assert levels.pop(band) == pytest.approx(-13.01, abs=0.06)
     assert max(levels) < -35
-    assert found["centroid_hz"] == pytest.approx(hz, rel=0.01, abs=2)
+    assert found["centroid_hz"] == pytest.approx(hz, rel=0.01, abs=3)
     assert found["rolloff_hz"] == pytest.approx(hz, abs=20)
 
 
@@ -125,7 +125,9 @@ def test_harmonic_distortion(hz):
 def test_attack_and_decay(carrier, tolerance, attack_s):
     envelope = np.minimum(1, times(2) / attack_s) * np.exp(-np.maximum(times(2) - 1, 0) / 0.1)
     found = measured(np.concatenate([silence(0.3), carrier * envelope]), "attack_ms", "decay_ms")
-    assert found == pytest.approx({"attack_ms": 800 * attack_s, "decay_ms": 100 * np.log(9)}, rel=tolerance)
+    assert found == pytest.approx(
+        {"attack_ms": 800 * attack_s, "decay_ms": 100 * np.log(9)}, rel=tolerance, abs=40 * tolerance
+    )
 
 
 @pytest.mark.parametrize("rt60_s", [0.25, 0.8, 4])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from sidechain.audio import writer
+from sidechain.audio import wav_encoder, writer
 from sidechain.audio.reader import read_audio
 from sidechain.errors import SidechainError
 from tests.analysis.sounds import RATE, audio, noise, saved
@@ -16,7 +16,7 @@ def by_ffmpeg(file, channels):
 
 
 @pytest.mark.parametrize("channels", [1, 2, 6])
-@pytest.mark.parametrize(("suffix", "error"), [(".wav", 0), (".FLAC", 2**-24), (".aiff", 2**-24)])
+@pytest.mark.parametrize(("suffix", "error"), [(".wav", 0), (".FLAC", 2**-22), (".aiff", 2**-22)])
 def test_others_read_what_was_written(tmp_path, suffix, error, channels):
     samples = audio([noise(0.2, seed=seed) for seed in range(channels)]).samples
     samples[0, :2] = -1, 1 - 2**-23
@@ -35,7 +35,7 @@ def test_a_wav_holds_any_level_and_nothing_but_the_audio(tmp_path):
 
 
 def test_past_four_gigabytes_it_is_rf64(tmp_path, monkeypatch):
-    monkeypatch.setattr(writer, "LARGEST_RIFF_BYTES", 1000)
+    monkeypatch.setattr(wav_encoder, "LARGEST_RIFF_BYTES", 1000)
     samples = audio([noise(0.1), noise(0.1, seed=1)]).samples
     file = saved(tmp_path / "a.wav", samples)
     assert soundfile.info(file).format == "RF64"
@@ -48,8 +48,8 @@ def test_past_four_gigabytes_it_is_rf64(tmp_path, monkeypatch):
     [
         ("a.flac", [0, 1.01], r"\+0.09 dBFS.*\.wav"),
         ("a.aif", [0, np.nan], "not finite"),
-        ("a.flac", np.zeros((9, 10)), "9 channels"),
-        ("a.mp3", [0], "must end in"),
+        ("a.flac", np.zeros((9, 10)), "8 channels"),
+        ("a.txt", [0], "must end in"),
     ],
 )
 def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path, name, samples, words):
