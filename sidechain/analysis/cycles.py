@@ -50,6 +50,12 @@ class _Fitter:
         rest = self.movement - waves @ weights
         return 1 - float(rest @ rest) / self.energy, weights, rest
 
+    def by_one_bend(self) -> float:
+        """The share of the energy that one change of slope, such as a note's release, explains at best."""
+        knees = np.linspace(0.05, 0.95, 37) * self.duration_s
+        bends = self._detrended(np.maximum(self.times[:, None] - knees, 0))
+        return float(((self.movement @ bends) ** 2 / (np.square(bends).sum(axis=0) + 1e-30)).max()) / self.energy
+
     def refined(self, rate_hz: float, harmonics: int, widths: tuple[float, ...]) -> float:
         for width in widths:
             step = width / self.duration_s
@@ -88,6 +94,9 @@ def find_cycle(track: Floats, step_s: float, smoothing: Floats) -> Cycle | None:
     rate_hz = whole.refined(rate_hz, _HARMONICS, (0.06, 0.02))
     cycles = rate_hz * whole.duration_s
     if cycles < _FEWEST_CYCLES or not SLOWEST_HZ <= rate_hz <= FASTEST_HZ:
+        return None
+
+    if cycles < 4 and whole.by_one_bend() > 0.9:
         return None
 
     parts = [whole]

@@ -37,13 +37,10 @@ class Modulation(Meter):
         self._note, self._pitch = rig.meter(Note), rig.meter(Pitch)
 
     def read(self) -> Readings:
-        # Each channel alone: in their sum, opposite movements cancel or show twice their rate.
-        found: dict[str, _Found] = {}
-        for channel in self._note.samples[:, self._note.held][:, : LONGEST_S * self.sample_rate]:
-            for kind, each in self._cycles(channel).items():
-                if kind not in found or each.strength > found[kind].strength:
-                    found[kind] = each
-
+        held, sounding = self._note.held, self._note.sounding
+        found = self._strongest(held)
+        if not found and sounding.stop - sounding.start > 1.8 * (held.stop - held.start):
+            found = self._strongest(sounding)  # a plucked note is never held
         readings: Readings = {}
         for kind, unit in (("vibrato", "cents"), ("tremolo", "db"), ("wobble", "hz")):
             keys = (f"{kind}_rate_hz", f"{kind}_depth_{unit}", f"{kind}_regularity")
@@ -54,6 +51,15 @@ class Modulation(Meter):
                 readings |= dict.fromkeys(keys, self._why_not(kind))
         dominant = max(found, key=lambda kind: found[kind].strength, default=None)
         return readings | {"dominant_modulation": dominant or self._why_not("")}
+
+    def _strongest(self, span: slice) -> dict[str, _Found]:
+        """Each channel alone: in their sum, opposite movements cancel or show twice their rate."""
+        found: dict[str, _Found] = {}
+        for channel in self._note.samples[:, span][:, : LONGEST_S * self.sample_rate]:
+            for kind, each in self._cycles(channel).items():
+                if kind not in found or each.strength > found[kind].strength:
+                    found[kind] = each
+        return found
 
     def _why_not(self, kind: str) -> Missing:
         if kind == "vibrato" and self._pitch.hz is None:
@@ -102,11 +108,9 @@ class Modulation(Meter):
             if wobble and abs(wobble.rate_hz / vibrato.rate_hz - 1) < 0.05:
                 wobble = beyond_pitch if wobble.swing > 1.5 * carried else None
         if wobble and (share := wobble.swing / float(centroids.mean())) >= _LEAST_SHARE + 0.25 * smear(wobble):
-            # A filter that closes far takes the level with it, and is still what one hears.
-            dragged = cycles.get("tremolo")
-            drags = dragged is not None and share > 0.3 and abs(dragged.cycle.rate_hz / wobble.rate_hz - 1) < 0.05
-            strength = share / _STEP_SHARE + (dragged.strength if dragged and drags else 0)
-            cycles["wobble"] = _Found(wobble, wobble.swing, strength)
+            # A filter that sweeps far drags the level and, by its delay, the pitch along, and is still what one hears.
+            dragged = [each.strength for each in cycles.values() if abs(each.cycle.rate_hz / wobble.rate_hz - 1) < 0.05]
+            cycles["wobble"] = _Found(wobble, wobble.swing, share / _STEP_SHARE + sum(dragged) * (share > 0.3))
         return cycles
 
     def _tracks(self, samples: Samples, size: int, hop: int) -> Floats:

@@ -60,7 +60,14 @@ class Note(Meter):
     @cached_property
     def held(self) -> slice:
         """The samples between the attack and the release: from the first to the last time at the typical level."""
-        levels = self.levels_db
-        typical = np.percentile(levels[levels > levels.max() - 30], 60)
-        loud = np.flatnonzero(levels >= typical - 1.5)
+        typical = np.percentile(self.levels_db[self.levels_db > self.levels_db.max() - 30], 60)
+        return self._span_over(typical - 1.5)
+
+    @cached_property
+    def sounding(self) -> slice:
+        """The samples from the first to the last time within 30 dB of the loudest."""
+        return self._span_over(self.levels_db.max() - 30)
+
+    def _span_over(self, level_db: float) -> slice:
+        loud = np.flatnonzero(self.levels_db >= level_db)
         return slice(int(loud[0]) * self.step, min(self.samples.shape[1], (int(loud[-1]) + 1) * self.step))

@@ -79,6 +79,20 @@ def test_vibrato_of_any_depth(cents):
     assert found["vibrato_depth_cents"] == pytest.approx(cents, rel=0.05)
 
 
+def test_vibrato_on_a_plucked_note():
+    found = temporal(note(2, cents=20 * lfo(5, 2)) * gain(-40 * times(2, RATE)))
+    assert (found["vibrato_rate_hz"], found["vibrato_depth_cents"]) == pytest.approx((5, 20), rel=0.02)
+
+
+def test_a_deep_sweep_is_a_wobble_though_it_moves_level_and_pitch_too():
+    cutoff_hz = 500 * 2 ** (2.5 * lfo(5, 2))
+    poles = [1 + 1j * number * 220 / cutoff_hz for number in range(1, 30)]
+    tone = sum((np.exp(2j * np.pi * n * 220 * times(2, RATE)) / pole**4).imag / n for n, pole in enumerate(poles, 1))
+    found = temporal(0.2 * tone)
+    assert {"vibrato_rate_hz", "tremolo_rate_hz"} < found.keys()
+    assert (found["dominant_modulation"], found["wobble_rate_hz"]) == ("wobble", pytest.approx(5, rel=0.02))
+
+
 def test_an_uneven_vibrato_is_less_regular():
     wandering = np.sin(2 * np.pi * 5.5 * times(4, RATE) + 0.8 * lfo(1.1, 4))
     assert 0.5 < temporal(note(4, cents=40 * wandering))["vibrato_regularity"] < 0.9
@@ -90,6 +104,7 @@ def test_an_uneven_vibrato_is_less_regular():
         sine(440, 2, rate=RATE),
         note(2, 41) * played(2, 1.5, RATE),
         note(2, cutoff_hz=300 + 3000 * np.exp(-times(2, RATE) / 0.2)) * played(2, 1, RATE),
+        note(2) * np.exp(-4 * np.maximum(times(2, RATE) - 0.3, 0)),
         note(2, cents=400 * times(2, RATE)),
         note(2) * np.exp(-3 * times(2, RATE)),
         0.3 * signal.sawtooth(2 * np.pi * 441.3 * times(2, RATE)),
