@@ -118,7 +118,6 @@ class Content(Meter):
         if not heard:
             return "sound", 0.5
         loudest_db = max(each.level_db for each in heard)
-        is_steady = max(each.dips_db for each in heard) < 5.5 and loudest_db - min(each.level_db for each in heard) < 3
         # Snippets of pause have no vote.
         heard = [each for each in heard if each.level_db > loudest_db - 20 and (each.dips_db > 3 or each.voiced > 0.1)]
         speech = sum(each.speech for each in heard) / max(1, len(heard))
@@ -127,7 +126,8 @@ class Content(Meter):
         if speech >= 0.5:
             return "speech", speech
         duration_s, shares = self._position / self.sample_rate, self._partials.tonal_shares.values
-        if is_steady and len(self._onsets.steps) <= 1 + duration_s / 4 and len(shares):
+        is_steady = len(shares) and np.ptp(powers_db(np.percentile(self._partials.powers.values, (5, 95)))) < 3.5
+        if is_steady and len(self._onsets.steps) <= 1 + duration_s / 4:
             return "noise" if np.median(shares) < 0.1 else "sound", 1 - speech
         return "sound" if duration_s < _SHORTEST_MUSIC_S else "music", 1 - speech
 

@@ -96,9 +96,6 @@ def find_cycle(track: Floats, step_s: float, smoothing: Floats) -> Cycle | None:
     if cycles < _FEWEST_CYCLES or not SLOWEST_HZ <= rate_hz <= FASTEST_HZ:
         return None
 
-    if cycles < 4 and whole.by_one_bend() > 0.9:
-        return None
-
     parts = [whole]
     if cycles >= 2 * _PART_CYCLES:
         pieces = np.array_split(track, int(cycles / _PART_CYCLES))
@@ -107,6 +104,8 @@ def find_cycle(track: Floats, step_s: float, smoothing: Floats) -> Cycle | None:
     swing, regularity = np.median(shapes, axis=0)
     # The fewer the cycles, the more easily a one-off wiggle passes for them.
     if regularity < np.interp(cycles, (2, 3, 6, 16), (0.9, 0.8, 0.6, 0.5)) or not _lasts(whole, rate_hz):
+        return None
+    if cycles < 4 and 1 - whole.by_one_bend() < 3 * (1 - regularity):
         return None
     kept = abs(np.sum(smoothing * np.exp(2j * np.pi * rate_hz * step_s * np.arange(len(smoothing))))) / smoothing.sum()
     return Cycle(rate_hz, float(swing / max(kept, 0.25)), float(regularity))

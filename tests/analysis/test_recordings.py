@@ -60,7 +60,7 @@ def test_real_tunes_are_music_without_noise_or_hum(tune):
 def test_content_types():
     assert {analyze(file, ["content_type"]).measurement["content_type"] for file in READINGS} == {"speech"}
     assert recording(pink(5, rate=RATE))["content_type"] == "noise"
-    assert recording(sine(200, 5, rate=RATE))["content_type"] == "sound"
+    assert recording(sine(60, 5, rate=RATE) + noise(5, -50, RATE))["content_type"] == "sound"
     assert analyze(SAMPLES / "drum_tom_mid_hard.flac", ["content_type"]).measurement["content_type"] == "sound"
     assert recording(np.concatenate([MUSIC[: 6 * RATE] / 3, *[SPEECH] * 3]))["content_type"] == "speech"
 
