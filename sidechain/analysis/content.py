@@ -126,7 +126,7 @@ class Content(Meter):
         if speech >= 0.5:
             return "speech", speech
         duration_s, shares = self._position / self.sample_rate, self._partials.tonal_shares.values
-        is_steady = len(shares) and np.ptp(powers_db(np.percentile(self._partials.powers.values, (5, 95)))) < 3.5
+        is_steady = len(shares) >= 4 and np.ptp(powers_db(np.percentile(self._partials.powers.values, (5, 95)))) < 3.5
         if is_steady and len(self._onsets.steps) <= 1 + duration_s / 4:
             return "noise" if np.median(shares) < 0.1 else "sound", 1 - speech
         return "sound" if duration_s < _SHORTEST_MUSIC_S else "music", 1 - speech

@@ -59,6 +59,7 @@ def test_real_tunes_are_music_without_noise_or_hum(tune):
 
 def test_content_types():
     assert {analyze(file, ["content_type"]).measurement["content_type"] for file in READINGS} == {"speech"}
+    assert recording(noise(0.45, rate=RATE) * np.linspace(1, 0, 7200) ** 4)["content_type"] == "sound"
     assert recording(pink(5, rate=RATE))["content_type"] == "noise"
     assert recording(sine(60, 5, rate=RATE) + noise(5, -50, RATE))["content_type"] == "sound"
     assert analyze(SAMPLES / "drum_tom_mid_hard.flac", ["content_type"]).measurement["content_type"] == "sound"
