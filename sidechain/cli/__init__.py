@@ -1,12 +1,23 @@
 """The command line. Each subcommand's module is imported only when it runs."""
 
+import os
 import sys
+from pathlib import Path
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from sidechain.errors import SidechainError
 
-app = App(name="sidechain", help="Hands and ears for audio. With no command, the stdio MCP server.")
+app = App(
+    name="sidechain",
+    help="Hands and ears for audio. With no command, the stdio MCP server.",
+    default_parameter=Parameter(negative=""),
+)
+app.command("sidechain.cli.demo:demo")
+app.command("sidechain.cli.plugins:plugins")
+app.command("sidechain.cli.plugins:params")
+app.command("sidechain.cli.plugins:render")
+app.command("sidechain.cli.plugins:tune")
 app.command("sidechain.cli.ears:analyze")
 app.command("sidechain.cli.ears:compare")
 app.command("sidechain.cli.ears:view")
@@ -14,10 +25,27 @@ app.command("sidechain.cli.ears:make_genre")
 
 
 @app.default
-def serve() -> None:
+def serve(*, plugin: tuple[str, ...] = (), semantic_dir: Path | None = None, selftest: bool = False) -> None:
+    """The stdio MCP server.
+
+    Parameters
+    ----------
+    plugin
+        Load this plugin at the start, by name or by a path anywhere; may be repeated.
+    semantic_dir
+        Keep what is learned about parameters here, not in the home.
+    selftest
+        Check the installation on the bundled synth, and exit.
+    """
+    if selftest:
+        from sidechain.cli import demo
+
+        return demo.selftest()
+    if semantic_dir is not None:
+        os.environ["SIDECHAIN_SEMANTIC_DIR"] = str(semantic_dir)
     from sidechain.server.app import serve
 
-    serve()
+    return serve(plugin)
 
 
 def main() -> None:

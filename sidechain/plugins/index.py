@@ -83,6 +83,9 @@ class Index:
     def __init__(self, launcher: Launcher, named: Sequence[Path]) -> None:
         self._launcher, self._named = launcher, named
 
+    def warm_up(self) -> None:
+        _stored(tables.bundles.c.path == "")
+
     @contextmanager
     def scanner(self) -> Iterator[Scanner]:
         scanner = Scanner(self._launcher)

@@ -34,6 +34,18 @@ def roots(named: Sequence[Path]) -> list[Path]:
     return list(dict.fromkeys(folder.expanduser().absolute() for folder in folders))
 
 
+def as_named_by_user(plugins: Sequence[str]) -> tuple[list[str], list[Path]]:
+    """Plugins from a command line, with paths made absolute, and the bundles that naming them there allows."""
+    named, allowed = [], []
+    for plugin in plugins:
+        path, mark, name = plugin.partition("#")
+        bundle = Path(path).expanduser().absolute()
+        is_bundle = bundle.suffix.lower() in FORMATS and bundle.exists()
+        named.append(f"{bundle}{mark}{name}" if is_bundle else plugin)
+        allowed += [bundle] * is_bundle
+    return named, allowed
+
+
 def bundles_in(folders: Sequence[Path]) -> list[Path]:
     """Each bundle once, with links resolved."""
     return list(dict.fromkeys(bundle for folder in folders for bundle in _bundles_under(folder.resolve(), _MAX_DEPTH)))

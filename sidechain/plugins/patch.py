@@ -1,5 +1,6 @@
 """What identifies a plugin, and what a patch holds. Plain data that hosts, controllers and the store all use."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct
@@ -62,3 +63,17 @@ class Learned(Struct, frozen=True):
     fingerprint: str
     meanings: dict[str, Meaning]
     controls: list[ControlName] | None = None
+
+
+class ParamKey(Struct, frozen=True, array_like=True):
+    """A parameter of an instance, and how the store knows it."""
+
+    id: str
+    uid: str
+    param_id: str
+    label: str
+
+
+def slug(name: str) -> str:
+    """A short name that is safe in ids and file names."""
+    return re.sub(r"[\W_]+", "-", name.casefold()).strip("-")[:40] or "plugin"

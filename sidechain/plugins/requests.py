@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from sidechain.audio.notes import MAX_MS, ControlChange, MidiValue, Milliseconds, Note, Velocity
 
 MAX_ITEMS = 10_000
+DEFAULT_LEASE_IDLE_S = 300
 
 ParamId = Annotated[str, Meta(description="A parameter's id, label, role or alias")] | int
 Goal = Literal["maximize", "minimize", "target"]
@@ -56,6 +57,7 @@ class Stimulus(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 class RenderOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     measures: Annotated[tuple[str, ...], Meta(description="Keys or groups, as in analyze_audio", max_length=200)] = ()
     temporal: Annotated[bool, Meta(description="Also measure vibrato, tremolo and wobble")] = False
+    response: Annotated[bool, Meta(description="Add an effect's frequency response")] = False
     automation: Annotated[
         tuple[AutomationPoint, ...],
         Meta(description="Parameters glide between their points, in this render only", max_length=MAX_ITEMS),

@@ -76,9 +76,9 @@ class Render(Struct, frozen=True, omit_defaults=True):
     channels: int
     latency_ms: float = 0
     reasons: dict[str, str] = {}
-    warnings: list[str] = []
     path: str | None = None
     tail_ms: float | None = None
+    response: list[dict[str, float | None]] | None = None
 
 
 class TraceRow(Struct, frozen=True):
@@ -158,3 +158,52 @@ class Events(Struct, frozen=True):
     """Events that were lost before these, because this controller did not poll for too long."""
     remaining: int
     events: list[Event]
+
+
+class ParamSemantics(Struct, frozen=True):
+    id: str
+    label: str
+    unit: str | None
+    min: float | None
+    max: float | None
+    behavior_class: str | None
+    role: str | None
+    suggested_role: str | None
+    """Guessed from the label and unit, where no role was given."""
+    aliases: list[str]
+    polarity: str | None
+    notes: str | None
+    measured: str | None
+    """What turning it up did to each measure, when it was last ranked."""
+
+
+class SemanticMap(Struct, frozen=True):
+    fingerprint: str
+    params: list[ParamSemantics]
+
+
+class SavedState(Struct, frozen=True):
+    name: str
+    kind: Literal["patch", "program"]
+    plugin: str
+    version: int | None = None
+    saved_at: str | None = None
+
+
+class PluginRow(Struct, frozen=True):
+    id: str
+    name: str
+    vendor: str
+    format: str
+    kind: str
+    category: str
+
+
+class FailedBundle(Struct, frozen=True):
+    path: str
+    error: str
+
+
+class PluginList(Struct, frozen=True):
+    plugins: list[PluginRow]
+    failed: list[FailedBundle]

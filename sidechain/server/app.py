@@ -4,17 +4,19 @@ import asyncio
 import base64
 import inspect
 import logging
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from importlib.metadata import version
 from typing import Any, cast
 
 from mcp import types
+from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from sidechain.errors import SidechainError, unknown_name
 from sidechain.progress import no_progress
 from sidechain.server import replies
+from sidechain.server.controller import controller
 from sidechain.server.toolkit import Tool, WithPicture
 from sidechain.server.tools import TOOLS
 from sidechain.server.tools.jobs import jobs
@@ -27,7 +29,15 @@ def _listed(tool: Tool) -> types.Tool:
     return types.Tool(name=tool.name, description=tool.description, input_schema=tool.schema, annotations=hints)
 
 
-async def _list_tools(context: object, request: object) -> types.ListToolsResult:
+def _meet(context: ServerRequestContext[Any]) -> None:
+    if client := context.session.client_params:
+        controller.client_name = client.client_info.name
+
+
+async def _list_tools(context: ServerRequestContext[Any], request: object) -> types.ListToolsResult:
+    _meet(context)
+    # Not at once: imports would hold the GIL while this reply is on its way out.
+    asyncio.get_running_loop().call_later(0.02, controller.start_warming)
     return types.ListToolsResult(tools=[_listed(tool) for tool in TOOLS])
 
 
@@ -41,7 +51,8 @@ async def _reply_to(name: str, arguments: dict[str, Any]) -> object:
     return await jobs.run(call)
 
 
-async def _call_tool(context: object, request: types.CallToolRequestParams) -> types.CallToolResult:
+async def _call_tool(context: ServerRequestContext[Any], request: types.CallToolRequestParams) -> types.CallToolResult:
+    _meet(context)
     try:
         reply = await _reply_to(request.name, request.arguments or {})
         if isinstance(reply, WithPicture):
@@ -62,10 +73,14 @@ async def _serve() -> None:
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-def serve() -> None:
+def serve(plugins: Sequence[str] = ()) -> None:
     """Answers on stdin and stdout until the client closes them."""
     replies.wants_json()
+    controller.preloaded = list(plugins)
+    if plugins:
+        controller.start_warming()
     try:
         asyncio.run(_serve())
     finally:
         jobs.cancel_all()
+        controller.close()

@@ -27,7 +27,7 @@ Limit = Annotated[int, msgspec.Meta(ge=1)]
 
 def about(description: str, **limits: Any) -> msgspec.Meta:
     """An argument's description and limits, for `Annotated`."""
-    return msgspec.Meta(description=description, **limits)
+    return msgspec.Meta(description=description or None, **limits)
 
 
 @dataclass(frozen=True)

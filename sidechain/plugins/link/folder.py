@@ -92,16 +92,26 @@ def create(name: str, controller: str, *, numbered: bool) -> tuple[str, Instance
         return name, folder, folder._seat(controller)
 
 
-def join(name: str | None, controller: str) -> tuple[str, InstanceFolder, BaseFileLock]:
-    """As `create`, for an instance that exists. No name means the only one."""
+def join(name: str, controller: str) -> tuple[str, InstanceFolder, BaseFileLock]:
+    """As `create`, for an instance that exists."""
     with _exclusive(_root()):
-        by_name = {record.name: folder for folder in _living() if (record := folder.record())}
-        if name is None and len(by_name) != 1:
-            raise SidechainError(f"Name the instance. Running: {', '.join(by_name) or 'none'}.")
-        for each, folder in by_name.items():
-            if name is None or each.casefold() == name.casefold():
+        running = _running()
+        for each, folder in running.items():
+            if each.casefold() == name.casefold():
                 return each, folder, folder._seat(controller)
-        raise unknown_name("instance named", name or "", by_name)
+        raise unknown_name("running instance", name, running)
+
+
+def only_instance() -> str:
+    with _exclusive(_root()):
+        running = _running()
+    if len(running) != 1:
+        raise SidechainError(f"Say which instance. Running: {', '.join(running) or 'none'}.")
+    return next(iter(running))
+
+
+def _running() -> dict[str, InstanceFolder]:
+    return {record.name: folder for folder in _living() if (record := folder.record())}
 
 
 def _root() -> Path:

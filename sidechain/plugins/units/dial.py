@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import NamedTuple
 
 from sidechain.errors import SidechainError, unknown_name
@@ -75,7 +76,7 @@ class Dial(ABC):
         """The value `fraction` of the way along a scale whose equal steps sound equal."""
         if self.meaning.kind in ("choice", "toggle") and self.choices:
             return list(self.choices.values())[round(fraction * (len(self.choices) - 1))]
-        ratio = self._hidden_ratio()
+        ratio = self._hidden_ratio
         return self.at_position(fraction if ratio == 1 else (ratio**fraction - 1) / (ratio - 1))
 
     def perceptual(self, value: float) -> float:
@@ -84,9 +85,10 @@ class Dial(ABC):
             values = list(self.choices.values())
             nearest = min(values, key=lambda each: (self.text(each) != self.text(value), abs(each - value)))
             return values.index(nearest) / max(1, len(values) - 1)
-        ratio, position = self._hidden_ratio(), self.position(value)
+        ratio, position = self._hidden_ratio, self.position(value)
         return position if ratio == 1 else math.log1p(position * (ratio - 1)) / math.log(ratio)
 
+    @cached_property
     def _hidden_ratio(self) -> float:
         """End over start of a knob that is linear in something heard by ratios; else 1."""
         meaning = self.meaning

@@ -1,0 +1,229 @@
+"""Renders a patch on shadow copies and measures it. Nothing here touches the live plugins."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from sidechain.analysis.analyzer import Analysis, Analyzer
+from sidechain.audio.buffer import Samples
+from sidechain.audio.reader import Source
+from sidechain.errors import SidechainError
+from sidechain.plugins.host.copies import Blueprint
+from sidechain.plugins.host.script import BLOCK_FRAMES, Events, Script
+from sidechain.plugins.host.shadows import Order, Shadows
+from sidechain.plugins.host.stages import Feed, PluginStage, Stage, Tap
+from sidechain.plugins.link.journal import with_values
+from sidechain.plugins.patch import Patch, SlotPatch, Values
+from sidechain.progress import Progress, no_progress
+
+_IDENTICAL_WITHIN = 1e-6
+_AUDIBLE = 10 ** (-96 / 20)
+_LONGEST_GAP_S = 4  # between echoes, where a plugin does not report its tail
+_FADE_S = 0.02
+_WAKE_WAITS_S = (0.1, 0.2, 0.4, 0.8, 1.6)
+_WAKE_CHECK_S = 5
+
+
+class Listener(Protocol):
+    def feed(self, block: Samples) -> None: ...
+
+
+@dataclass
+class Take:
+    """One render under way: read its `blocks`, and then its `tail` if that is wanted."""
+
+    script: Script
+    output: Stage
+    stages: list[PluginStage]
+    feed: Feed | None
+    tap: Tap | None
+    files: list[Source]
+    warnings: list[str] = field(default_factory=list)
+    frames: int = 0
+
+    @property
+    def latency_frames(self) -> int:
+        return sum(stage.latency_frames for stage in self.stages)
+
+    def blocks(self, progress: Progress = no_progress, dry: Listener | None = None) -> Iterator[Samples]:
+        """The output. `dry` hears the input, if there is one."""
+        script, tap, identical = self.script, self.tap, self.tap is not None and self.script.should_sound
+        while True:
+            progress(min(0.99, self.frames / max(1, script.expected_frames)))
+            end = self.frames + BLOCK_FRAMES
+            end = self.feed.available(end) if self.feed and script.frames is None else min(end, script.expected_frames)
+            if end == self.frames:
+                break
+            block = self.output.read(end - self.frames)
+            self.frames = end
+            if tap:
+                source = tap.take(block.shape[1])
+                identical = identical and _identical(block, source)
+                if dry:
+                    dry.feed(source)
+            yield block
+        if identical:
+            self.warnings.append(
+                "The output is identical to the input: the plugin is bypassed, or neutral as it is set."
+            )
+        self.warnings += [problem for file in self.files for problem in file.problems]
+
+    def tail(self, max_tail_s: float, progress: Progress = no_progress) -> Samples:
+        """What sounds on after the stimulus, until it has died away for good or `max_tail_s` is up."""
+        rate = self.script.sample_rate
+        reported_s = sum(seconds for stage in self.stages if math.isfinite(seconds := stage.tail_s()))
+        limit, gap = round(max_tail_s * rate), round(max(_LONGEST_GAP_S, reported_s) * rate)
+        blocks, rendered, audible = [np.zeros((self.output.channels, 0), np.float32)], 0, 0
+        while rendered < min(limit, audible + gap):
+            progress(0.99)
+            blocks.append(self.output.read(min(BLOCK_FRAMES, min(limit, audible + gap) - rendered)))
+            loud = np.flatnonzero((np.abs(blocks[-1]) > _AUDIBLE).any(axis=0))
+            audible = rendered + loud[-1] + 1 if len(loud) else audible
+            rendered += blocks[-1].shape[1]
+        tail = np.concatenate(blocks, axis=1)[:, :audible]
+        fade = round(_FADE_S * rate)
+        if audible > max(fade, limit - fade):
+            tail[:, -fade:] *= np.linspace(1, 0, fade, dtype=np.float32)
+            self.warnings.append(f"The tail was still sounding after {max_tail_s:g} s, and was faded out there.")
+        return tail
+
+
+class Renderer:
+    """Renders one stimulus through one chain, as often as asked and from any number of threads."""
+
+    def __init__(self, shadows: Shadows, blueprints: Mapping[str, Blueprint], patch: Patch, script: Script) -> None:
+        self._shadows, self._blueprints, self.patch, self.script = shadows, blueprints, patch, script
+
+    def measure(
+        self,
+        values: Values,
+        measures: Sequence[str],
+        progress: Progress = no_progress,
+        listener: Listener | None = None,
+    ) -> Analysis:
+        """The patch with `values` changed, measured. Of a plugin that loads in the background, call `wake` first."""
+        with self.take(values) as take:
+            analyzer = Analyzer(self.script.sample_rate, take.output.channels, measures)
+            listen(take.blocks(progress), [analyzer, *filter(None, [listener])])
+            return analyzer.finish()
+
+    def wake(self, was_silent: bool) -> bool:
+        """After a render of the patch: True if it was silent only because a plugin was still loading, which later
+        renders wait for."""
+        blueprints = [blueprint for blueprint in self._blueprints.values() if blueprint.wake_checks_left]
+        if not self.script.should_sound:
+            return False
+        for blueprint in blueprints:
+            blueprint.wake_checks_left = blueprint.wake_checks_left - 1 if was_silent else 0
+        if not was_silent or not blueprints:
+            return False
+        first, before = blueprints[0], blueprints[0].wake_s
+
+        def sounds_after(wait_s: float) -> bool:
+            first.wake_s = wait_s
+            with self.take({}) as take:
+                frames = min(self.script.expected_frames, _WAKE_CHECK_S * self.script.sample_rate)
+                return bool((np.abs(take.output.read(frames)) > _AUDIBLE).any())
+
+        woke = sounds_after(_WAKE_WAITS_S[-1])
+        enough_s = next((wait_s for wait_s in _WAKE_WAITS_S[:-1] if woke and sounds_after(wait_s)), _WAKE_WAITS_S[-1])
+        first.wake_s = 1.5 * enough_s if woke else before
+        return woke
+
+    @contextmanager
+    def take(self, values: Values, automation: Mapping[str, Events] | None = None) -> Iterator[Take]:
+        script, stimulus = self.script, self.script.stimulus
+        with ExitStack() as stack:
+            files: list[Source] = []
+            warnings: list[str] = []
+
+            def feed_from(path: str) -> Feed:
+                files.append(script.open_file(path, stack))
+                return Feed(files[-1].blocks(BLOCK_FRAMES), files[-1].channels, script.frames)
+
+            feed = feed_from(stimulus.input_file) if stimulus.input_file is not None else None
+            output: Stage | None = None
+            tap, stages, sidechain_used = None, [], False
+            for patch in [slot for slot in with_values(self.patch, values) if not slot.bypassed]:
+                blueprint = self._blueprints[patch.key]
+                side = feed_from(stimulus.sidechain_file) if stimulus.sidechain_file is not None else None
+                channels = output.channels if output else script.file_channels
+                order = Order(blueprint, script.sample_rate, channels, side.channels if side else 0)
+                copies = [self._shadows.take(order)]
+                stack.callback(self._shadows.give_back, order, copies)
+                copies += [
+                    self._shadows.take(order)
+                    for _ in range(_further_copies(patch, copies[0].buses, channels, warnings))
+                ]
+                inputs, sidechain_inputs, _ = copies[0].buses
+                if output is None and inputs and (feed or script.signal):
+                    output = tap = Tap(feed or Feed(script.signal_blocks(inputs), inputs))
+                events = _merged(
+                    script.events if blueprint.accepts_midi else script.events[:0], (automation or {}).get(patch.key)
+                )
+                output = PluginStage(
+                    copies, patch, script, events, output if inputs else None, side if sidechain_inputs else None
+                )
+                stages.append(output)
+                sidechain_used |= sidechain_inputs > 0
+            if stimulus.sidechain_file is not None and not sidechain_used:
+                raise SidechainError("sidechain_file was given, but no plugin here has a sidechain input.")
+            if output is None:
+                output = tap = Tap(feed or Feed(script.signal_blocks(2), 2))
+            yield Take(script, output, stages, feed, tap, files, warnings)
+
+
+def listen(blocks: Iterator[Samples], listeners: Sequence[Listener]) -> None:
+    """Feeds each block to the listeners. From the second on, they work while the plugin renders the next."""
+
+    def feed(block: Samples) -> None:
+        for listener in listeners:
+            listener.feed(block)
+
+    feed(next(blocks))
+    with ThreadPoolExecutor(1) as worker:
+        fed: list[Future[None]] = []
+        for block in blocks:
+            fed.append(worker.submit(feed, block))
+            if len(fed) > 2:
+                fed.pop(0).result()
+        for future in fed:
+            future.result()
+
+
+def _further_copies(patch: SlotPatch, buses: tuple[int, int, int], channels: int, warnings: list[str]) -> int:
+    """How many more copies of a plugin it takes to cover `channels`, as a DAW's multi-mono does."""
+    inputs, _, outputs = buses
+    name = patch.plugin.name
+    if not outputs:
+        raise SidechainError(f"{name} has no audio output, so there is nothing to render.")
+    if channels <= inputs or not inputs:
+        return 0
+    if inputs == outputs and channels % inputs == 0:
+        return channels // inputs - 1
+    if inputs > 1:
+        raise SidechainError(f"{name} takes {inputs} channels and gives {outputs}; the audio has {channels}.")
+    warnings.append(f"{name} has one input, so the audio's {channels} channels were mixed to mono for it.")
+    return 0
+
+
+def _merged(notes: Events, automation: Events | None) -> Events:
+    if automation is None:
+        return notes
+    events = np.concatenate([automation, notes], dtype=notes.dtype)
+    return events[np.argsort(events["frame"], kind="stable")]
+
+
+def _identical(output: Samples, source: Samples) -> bool:
+    if len(source) not in (1, len(output)):
+        return False
+    # A glance at the end usually settles it.
+    return all(
+        bool(np.abs(output[:, part] - source[:, part]).max() <= _IDENTICAL_WITHIN)
+        for part in (slice(-64, None), slice(None))
+    )
