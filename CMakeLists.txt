@@ -22,7 +22,7 @@ include(native/Cython.cmake)
 
 add_subdirectory(native/host)
 add_subdirectory(native/synth)
-if(SIDECHAIN_TEST_PLUGIN)
+if(SIDECHAIN_TEST_PLUGIN AND CMAKE_SYSTEM_NAME STREQUAL Linux)
   add_subdirectory(tests/plugin)
 endif()
 

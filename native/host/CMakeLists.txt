@@ -25,7 +25,7 @@ endif()
 # The binding reads LV2 descriptions with the lilv that JUCE compiles in.
 target_include_directories(sidechain_host PUBLIC . $<TARGET_PROPERTY:juce_lilv_headers,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(sidechain_host INTERFACE LILV_STATIC)
-if(LINUX OR CMAKE_SYSTEM_NAME STREQUAL Linux)
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   # A plugin that uses the system's lilv must not bind to ours.
   target_link_options(sidechain_host INTERFACE -Wl,--exclude-libs,ALL -Wl,--gc-sections)
   target_compile_options(sidechain_host PRIVATE -ffunction-sections -fdata-sections)

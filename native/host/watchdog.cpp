@@ -52,6 +52,9 @@ PluginCall::~PluginCall() {
   for (const char* part : {"\nSIDECHAIN-FAULT: ", watch ? watch->plugin.load() : "The plugin", " ", fault, " while ",
                            watch ? watch->activity.load() : "working in the background", "\n"})
     juce::ignoreUnused(write(2, part, static_cast<unsigned>(std::strlen(part))));
+#if !JUCE_WINDOWS
+  if (getpgrp() == getpid()) kill(0, SIGKILL);  // with any helper process that a plugin started
+#endif
   std::_Exit(70);
 }
 

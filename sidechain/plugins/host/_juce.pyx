@@ -1,3 +1,4 @@
+# cython: boundscheck=False
 """The binding of native/host. It converts, releases the GIL and maps errors; `_juce.pyi` documents it."""
 
 cimport cython

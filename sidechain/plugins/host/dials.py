@@ -86,7 +86,7 @@ def _witnesses(meaning: Meaning) -> tuple[tuple[float, str], ...]:
 def _tidied(text: str, unit_label: str) -> str:
     """`text` with its separate unit, and without the digits that a float does not have."""
     if _LONG_DECIMAL.fullmatch(text):
-        text = f"{float(text) + 0.0:.6g}"
+        text = f"{float(text):.6g}" if abs(float(text)) > 4e-6 else "0"
     if unit_label and (quantities := parse(text)) and not quantities[0].unit:
         return f"{text}{'' if text[-1] in 'kK' or unit_label[0] == ':' else ' '}{unit_label}"
     return text
