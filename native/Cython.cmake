@@ -12,7 +12,8 @@ function(sidechain_cython_module pyx language)
   endif()
   add_custom_command(
     OUTPUT ${generated}
-    COMMAND Python::Interpreter -m cython -3 ${flags} --depfile ${PROJECT_SOURCE_DIR}/${pyx} -o ${generated}
+    COMMAND Python::Interpreter -m cython -3 ${flags} -I ${PROJECT_SOURCE_DIR} --depfile
+            ${PROJECT_SOURCE_DIR}/${pyx} -o ${generated}
     DEPENDS ${PROJECT_SOURCE_DIR}/${pyx}
     DEPFILE ${generated}.dep
     VERBATIM)
