@@ -8,8 +8,23 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect as types
 
-from sidechain.effects import gain, generators, time_and_pitch
+from sidechain.effects import (
+    distortion,
+    dynamics,
+    equalizers,
+    fades,
+    gain,
+    generators,
+    modulation,
+    reverb,
+    time_and_pitch,
+)
 from sidechain.effects.effect import Arguments, Effect, Generator
+from sidechain.effects.hum_removal import HumRemoval
+from sidechain.effects.leveller import Leveller
+from sidechain.effects.limiter import Limiter
+from sidechain.effects.noise_reduction import NoiseReduction
+from sidechain.effects.repair import ClickRemoval, ClipFix, Repair
 from sidechain.errors import SidechainError, unknown_name
 
 Kind = TypeVar("Kind", bound=Arguments)
@@ -24,14 +39,25 @@ def _name(kind: type[Arguments]) -> str:
 EFFECTS: dict[str, type[Effect]] = {
     _name(kind): kind
     for kind in (
-        gain.Amplify,
-        gain.Normalize,
-        gain.Invert,
-        time_and_pitch.Reverse,
-        time_and_pitch.ChangeSpeed,
+        *(gain.Amplify, gain.Normalize, gain.LoudnessNormalize, gain.Invert, gain.RemoveDcOffset),
+        *(fades.FadeIn, fades.FadeOut, fades.AdjustableFade, fades.StudioFadeOut),
+        *(equalizers.HighPass, equalizers.LowPass, equalizers.NotchFilter, equalizers.BassAndTreble),
+        *(equalizers.ParametricEq, equalizers.CurveEq, equalizers.MatchEq),
+        *(dynamics.Compressor, Limiter, dynamics.Gate, dynamics.DeEsser, Leveller, dynamics.Duck),
+        *(NoiseReduction, HumRemoval, ClickRemoval, ClipFix, Repair),
+        *(reverb.Reverb, reverb.Echo, distortion.Distortion, distortion.Bitcrush),
+        *(modulation.Chorus, modulation.Phaser, modulation.Wah, modulation.Tremolo, modulation.Vibrato),
+        *(time_and_pitch.ChangePitch, time_and_pitch.ChangeTempo, time_and_pitch.ChangeSpeed),
+        *(time_and_pitch.SlidingStretch, time_and_pitch.Paulstretch, time_and_pitch.Reverse),
     )
 }
-GENERATORS: dict[str, type[Generator]] = {_name(kind): kind for kind in (generators.Tone, generators.Silence)}
+GENERATORS: dict[str, type[Generator]] = {
+    _name(kind): kind
+    for kind in (
+        *(generators.Tone, generators.Chirp, generators.Noise),
+        *(generators.Dtmf, generators.RhythmTrack, generators.Silence),
+    )
+}
 
 
 def build_effect(name: str, arguments: Mapping[str, Any] | None = None) -> Effect:

@@ -39,14 +39,14 @@ def apply(
     if not signal.frames:
         raise SidechainError("There is no audio to apply an effect to: the range is empty.")
     context = Context(*(each and each.mapped(_finite) for each in (second, before, after)))
-    tally = _Tally(progress, 1 + sum(effect.passes for effect in chain))
+    tally = _Tally(progress, 1 + sum(effect.passes(context) for effect in chain))
     signal, body_frames = signal.mapped(_finite), signal.frames
     for effect in chain:
         if effect.second in ("control", "reference") and second is None:
             raise SidechainError(f"{type(effect).__name__} needs a second sound as its {effect.second}.")
         if tail and effect.tail_s():
             signal = signal.part(0, signal.frames + round(effect.tail_s() * signal.sample_rate))
-        output = effect.process(tally.watched(seekable(signal) if effect.passes > 1 else signal), context)
+        output = effect.process(tally.watched(seekable(signal) if effect.passes(context) > 1 else signal), context)
         if output.duration_s > max(LONGEST_RESULT_S, signal.duration_s):
             raise SidechainError(f"The result would last {output.duration_s / 3600:.0f} hours; the limit is 24.")
         signal, body_frames = output, round(effect.moved(body_frames / signal.frames) * output.frames)

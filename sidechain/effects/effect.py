@@ -1,12 +1,14 @@
 """What every effect and generator is: a frozen set of arguments that knows how to work on a signal."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 
 from sidechain.effects.signal import Signal
 from sidechain.errors import SidechainError
+
+Presets = dict[str, dict[str, Any]]
 
 
 def within(lowest: float, highest: float, description: str | None = None) -> msgspec.Meta:
@@ -16,6 +18,9 @@ def within(lowest: float, highest: float, description: str | None = None) -> msg
 
 def meaning(description: str) -> msgspec.Meta:
     return msgspec.Meta(description=description)
+
+
+Mix = Annotated[float, within(0, 1, "0 is the input alone, 1 the effect alone")]
 
 
 def amplitude(level_db: float) -> float:
@@ -41,19 +46,21 @@ class Context:
 class Arguments(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The first line of a subclass's docstring is its description in the catalogue."""
 
-    presets: ClassVar[dict[str, dict[str, Any]]] = {}
+    presets: ClassVar[Presets] = {}
 
 
 class Effect(Arguments, frozen=True, kw_only=True):
     changes_length: ClassVar[bool] = False
     second: ClassVar[Literal["control", "reference", "noise"] | None] = None
     surroundings_s: ClassVar[float] = 0.0
-    passes: ClassVar[int] = 1
-    """How often it reads its input. With more than one, it is given a seekable signal."""
 
     def process(self, signal: Signal, context: Context) -> Signal:
         """The changed signal, usually by `signal.derived` or `signal.mapped`. `signal` is never empty."""
         raise NotImplementedError
+
+    def passes(self, context: Context) -> int:
+        """How often it reads its input. With more than one, it is given a seekable signal."""
+        return 1
 
     def tail_s(self) -> float:
         """How long it rings after its input ends."""

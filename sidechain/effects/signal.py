@@ -1,5 +1,6 @@
 """Audio of any length that can be read again, whole or by range."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -35,21 +36,16 @@ class Signal:
 
     def blocks(self, start: int = 0, end: int | None = None, size: int = BLOCK_FRAMES) -> Blocks:
         """Contiguous blocks of `size` frames, the last one shorter. Frames outside the signal are silence."""
-        return _regrouped(self._pieces(start, self.frames if end is None else end), self.channels, size)
+        return _regrouped(self._pieces(start, self.frames if end is None else end), size)
+
+    def placed_blocks(self) -> Iterator[tuple[int, Samples]]:
+        """Each block, after the position of its first frame."""
+        return zip(range(0, self.frames, BLOCK_FRAMES), self.blocks(), strict=True)
 
     def samples(self, start: int = 0, end: int | None = None) -> Samples:
         """A range as one array."""
         end = self.frames if end is None else end
         return next(self.blocks(start, end, max(1, end - start)), np.empty((self.channels, 0), np.float32))
-
-    def windows(self, size: int, before: int, after: int) -> Blocks:
-        """Each block of `size` frames with the `before` frames that precede it and the `after` that follow it.
-
-        All have the same length: the signal is taken to be surrounded by silence.
-        """
-        end = -(-self.frames // size) * size + after
-        pieces = self._pieces(-before, end if self.frames else -before)
-        return _regrouped(pieces, self.channels, before + size + after, before + after)
 
     def part(self, start: int, end: int) -> "Signal":
         """A range as a signal of its own. It may reach outside, where there is silence."""
@@ -90,20 +86,45 @@ class Signal:
             yield np.zeros((self.channels, min(BLOCK_FRAMES, frames - done)), np.float32)
 
 
-def _regrouped(pieces: Iterable[Samples], channels: int, size: int, overlap: int = 0) -> Blocks:
-    block, filled, shared = np.empty((channels, size), np.float32), 0, 0
+class Tape:
+    """Reads a signal once, in spans that may overlap or skip, but that never start earlier than the last."""
+
+    def __init__(self, signal: Signal) -> None:
+        self._channels, self._blocks = signal.channels, signal.blocks()
+        self._held: deque[Samples] = deque()
+        self._first = self._end = 0
+
+    def span(self, start: int, end: int) -> Samples:
+        """A fresh array. Frames outside the signal are silence."""
+        while True:
+            while self._held and self._first + self._held[0].shape[1] <= start:
+                self._first += self._held.popleft().shape[1]
+            if self._end >= end or (block := next(self._blocks, None)) is None:
+                break
+            self._held.append(block)
+            self._end += block.shape[1]
+        span, at = np.empty((self._channels, end - start), np.float32), self._first - start
+        span[:, : max(0, at)] = span[:, max(0, self._end - start) :] = 0
+        for block in self._held:
+            piece = block[:, max(0, -at) : max(0, end - start - at)]
+            span[:, max(0, at) : max(0, at) + piece.shape[1]] = piece
+            at += block.shape[1]
+        return span
+
+
+def _regrouped(pieces: Iterable[Samples], size: int) -> Blocks:
+    waiting: list[Samples] = []
+    count = 0
     for piece in pieces:
-        if not filled and not overlap and piece.shape[1] == size:
-            yield np.ascontiguousarray(piece, np.float32)
-            continue
         while piece.shape[1]:
-            count = min(size - filled, piece.shape[1])
-            block[:, filled : filled + count] = piece[:, :count]
-            piece, filled = piece[:, count:], filled + count
-            if filled == size:
-                full, block = block, np.empty((channels, size), np.float32)
-                block[:, :overlap] = full[:, size - overlap :]
-                filled = shared = overlap
-                yield full
-    if filled > shared:
-        yield np.ascontiguousarray(block[:, :filled])
+            waiting.append(piece[:, : size - count])
+            piece, count = piece[:, size - count :], count + waiting[-1].shape[1]
+            if count == size:
+                yield _joined(waiting)
+                waiting, count = [], 0
+    if waiting:
+        yield _joined(waiting)
+
+
+def _joined(pieces: list[Samples]) -> Samples:
+    return np.ascontiguousarray(pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis=1), np.float32)
