@@ -22,10 +22,17 @@ app.command("sidechain.cli.ears:analyze")
 app.command("sidechain.cli.ears:compare")
 app.command("sidechain.cli.ears:view")
 app.command("sidechain.cli.ears:make_genre")
+app.command("sidechain.cli.composer:compose")
 
 
 @app.default
-def serve(*, plugin: tuple[str, ...] = (), semantic_dir: Path | None = None, selftest: bool = False) -> None:
+def serve(
+    *,
+    plugin: tuple[str, ...] = (),
+    semantic_dir: Path | None = None,
+    selftest: bool = False,
+    allow_unconfined: bool = False,
+) -> None:
     """The stdio MCP server.
 
     Parameters
@@ -36,6 +43,8 @@ def serve(*, plugin: tuple[str, ...] = (), semantic_dir: Path | None = None, sel
         Keep what is learned about parameters here, not in the home.
     selftest
         Check the installation on the bundled synth, and exit.
+    allow_unconfined
+        Where music code cannot be confined, run it with all of your rights.
     """
     if selftest:
         from sidechain.cli import demo
@@ -44,7 +53,9 @@ def serve(*, plugin: tuple[str, ...] = (), semantic_dir: Path | None = None, sel
     if semantic_dir is not None:
         os.environ["SIDECHAIN_SEMANTIC_DIR"] = str(semantic_dir)
     from sidechain.server.app import serve
+    from sidechain.server.tools.composer import stage
 
+    stage.allow_unconfined = allow_unconfined
     return serve(plugin)
 
 

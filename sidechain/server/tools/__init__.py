@@ -1,6 +1,14 @@
 """The MCP tools, one module a subject. They import NumPy and the like only when called, so the server starts fast."""
 
 from sidechain.server.toolkit import Tool
-from sidechain.server.tools import ears, jobs, patches, plugins, renders, sharing
+from sidechain.server.tools import composer, ears, jobs, patches, plugins, renders, sharing
 
-TOOLS: list[Tool] = [*plugins.tools, *renders.tools, *patches.tools, *sharing.tools, *ears.tools, *jobs.tools]
+TOOLS: list[Tool] = [
+    *plugins.tools,
+    *renders.tools,
+    *patches.tools,
+    *sharing.tools,
+    *ears.tools,
+    *composer.tools,
+    *jobs.tools,
+]

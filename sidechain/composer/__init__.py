@@ -1,0 +1,1 @@
+"""Music from code: it runs confined and yields a plan, which scsynth renders or plays."""
