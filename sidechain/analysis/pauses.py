@@ -108,6 +108,12 @@ class Pauses(Meter):
     @cached_property
     def silences_s(self) -> Floats:
         """Rows of start and end: where the level stays near the noise floor, or far under the programme."""
+        spans = self.quiet_spans_s
+        return spans[spans[:, 1] - spans[:, 0] >= SHORTEST_SILENCE_S - 1.5 * self.step_s]
+
+    @cached_property
+    def quiet_spans_s(self) -> Floats:
+        """The silences, however short."""
         powers = self._powers.values
         bar_db = max(self._programme_db - _SILENT_UNDER_PROGRAMME_DB, -90)
         if not isinstance(self._floor, Missing) and self._content.verdict[0] != "noise":
@@ -115,8 +121,7 @@ class Pauses(Meter):
         quiet = powers_db(powers) < bar_db
         # One step of noise that flickers just over the bar does not end a silence.
         quiet[1:-1] |= quiet[:-2] & quiet[2:] & (powers_db(powers[1:-1]) < bar_db + 6)
-        spans = runs(quiet) * self.step_s
-        return spans[spans[:, 1] - spans[:, 0] >= SHORTEST_SILENCE_S - 1.5 * self.step_s]
+        return runs(quiet) * self.step_s
 
     def read(self) -> Readings:
         floor = self._floor if isinstance(self._floor, Missing) else self._floor[0]

@@ -3,6 +3,7 @@
 import io
 import threading
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,6 +32,7 @@ _LOWEST_HZ = 20
 _ROWS = 280
 _RANGE_DB = 80
 _MOST_LANES = 8
+_PANEL_MARGINS_INCHES = 0.6
 _TICKS_HZ = (20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 50_000)
 _DRAWING = threading.Lock()  # matplotlib shares its fonts between threads
 
@@ -40,6 +42,14 @@ class Picture:
     png: bytes
     summaries: list[str]
     """One line for each sound in it, with any damage to its file."""
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Something more to draw above the first sound, on its time axis."""
+
+    inches: float
+    draw: Callable[[Axes], None]
 
 
 @dataclass(frozen=True)
@@ -64,9 +74,10 @@ def view(
     start_s: float = 0.0,
     end_s: float | None = None,
     names: tuple[str, str] = ("audio", "reference"),
+    above: Panel | None = None,
     progress: Progress = no_progress,
 ) -> Picture:
-    """Draws a file or an `Audio`, beside `reference` if that is given. `names` are the titles for `Audio`."""
+    """Draws a file or an `Audio`, beside `reference` if that is given. `names` are the titles of all but files."""
     sounds = [sound] if reference is None else [sound, reference]
     subjects = []
     for number, each in enumerate(sounds):
@@ -74,21 +85,28 @@ def view(
             analyzer = analyzer_for(stream, RENDER_MEASURES)
             sketch = analyzer.attach(lambda rig: Sketch(rig, stream.frames))
             analysis = listen(analyzer, stream, part_of(progress, number / len(sounds), (number + 1) / len(sounds)))
-        name = names[number] if isinstance(each, Audio) else Path(each).name
+        name = names[number] if isinstance(each, Audio) or callable(each) else Path(each).name
         name = "".join(letter if letter.isprintable() else "?" for letter in name)
         name = name if len(name) <= 44 else f"{name[:28]}…{name[-15:]}"
         subjects.append(_Subject(name, _COLOURS[number], start_s, stream.speakers, analysis, sketch, stream.problems))
     with _DRAWING, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        png = _drawn(subjects)
+        png = _drawn(subjects, above)
     return Picture(png, [" ".join([summarize(each.analysis.measurement), *each.problems]) for each in subjects])
 
 
-def _drawn(subjects: list[_Subject]) -> bytes:
-    figure = Figure(figsize=(12, 9), dpi=100)
-    canvas = FigureCanvasAgg(figure)
+def _drawn(subjects: list[_Subject], above: Panel | None) -> bytes:
+    room = above.inches + _PANEL_MARGINS_INCHES if above else 0
+    page = Figure(figsize=(12, 9 + room), dpi=100)
+    canvas = FigureCanvasAgg(page)
+    grid = page.add_gridspec(2, height_ratios=[room, 9], hspace=0)
+    figure = page.add_subfigure(grid[1])
     left, width, gap = 0.07, 0.84, 0.06
     each_width = (width - gap * (len(subjects) - 1)) / len(subjects)
+    if above:
+        axes = page.add_subfigure(grid[0]).add_axes((left, 0.25 / room, each_width, above.inches / room))
+        above.draw(axes)
+        _time_axis(axes, subjects[0].start_s, subjects[0].end_s, labelled=False)
     nyquist_hz = max(each.sketch.sample_rate for each in subjects) / 2
     edges_hz = np.geomspace(_LOWEST_HZ, nyquist_hz, _ROWS + 1)
     # Per row, a tone would fade as the rows narrow towards the bass; so rows narrower than a bin show its power.

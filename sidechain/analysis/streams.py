@@ -1,6 +1,6 @@
 """Runs an analyzer over a file or audio in memory, with progress."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
@@ -10,9 +10,6 @@ from sidechain.audio.speakers import Speakers, speakers_of
 from sidechain.errors import SidechainError
 from sidechain.paths import StrPath
 from sidechain.progress import Progress
-
-Sound = Audio | StrPath
-"""Audio in memory, or the path of a file."""
 
 
 class Stream(Protocol):
@@ -27,6 +24,10 @@ class Stream(Protocol):
     def problems(self) -> list[str]: ...
 
     def blocks(self, frames: int) -> Iterator[Samples]: ...
+
+
+Sound = Audio | StrPath | Callable[[float, float | None], Stream]
+"""Audio in memory, the path of a file, or a function that opens a stream from a start to an end in seconds."""
 
 
 class _InMemory:
@@ -47,6 +48,8 @@ class _InMemory:
 def open_sound(sound: Sound, start_s: float = 0.0, end_s: float | None = None) -> Iterator[Stream]:
     if isinstance(sound, Audio):
         yield _InMemory(sound, start_s, end_s)
+    elif callable(sound):
+        yield sound(start_s, end_s)
     else:
         from sidechain.audio.reader import open_audio
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -115,7 +115,8 @@ class FfmpegWriter(_LibraryWriter):
             options["movie_timescale"] = str(self._rate)  # so that the length is exact to the sample
         with self._explained():
             self._container = av.open(f"file:{draft}", "w", format=kind, container_options=options)
-            self._stream: Any = self._container.add_stream(codec, self._rate, layout=_LAYOUTS[channels - 1])
+            stream = self._container.add_stream(codec, self._rate, layout=_LAYOUTS[channels - 1])
+            self._stream = cast(av.AudioStream, stream)
             usual_kbps = max(kbps_each * channels, 128 * (kind == "mp3"))
             self._stream.bit_rate = 1000 * (encoding.bitrate_kbps or usual_kbps)
             self._stream.format = "flt" if kind == "opus" else "fltp"

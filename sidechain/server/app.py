@@ -17,6 +17,7 @@ from sidechain.errors import SidechainError, unknown_name
 from sidechain.progress import no_progress
 from sidechain.server import replies
 from sidechain.server.controller import controller
+from sidechain.server.desk import desk
 from sidechain.server.toolkit import Tool, WithPicture
 from sidechain.server.tools import TOOLS
 from sidechain.server.tools.jobs import jobs
@@ -83,4 +84,5 @@ def serve(plugins: Sequence[str] = ()) -> None:
         asyncio.run(_serve())
     finally:
         jobs.cancel_all()
+        desk.close()
         controller.close()

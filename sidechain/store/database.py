@@ -69,8 +69,9 @@ class Database:
         self._engine = sa.create_engine(url, connect_args=arguments, max_overflow=-1)
         try:
             with self._explained(), FileLock(file.with_suffix(".lock")), self._engine.connect() as connection:
-                if self._checked_revision(connection) != self._revisions[-1]:
-                    connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                revision = self._checked_revision(connection)
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                if revision != self._revisions[-1]:
                     connection.exec_driver_sql("BEGIN IMMEDIATE")
                     migrate(connection, versions=versions)
                     connection.commit()

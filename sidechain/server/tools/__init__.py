@@ -1,14 +1,17 @@
 """The MCP tools, one module a subject. They import NumPy and the like only when called, so the server starts fast."""
 
 from sidechain.server.toolkit import Tool
-from sidechain.server.tools import composer, ears, jobs, patches, plugins, renders, sharing
+from sidechain.server.tools import composer, ears, editor, jobs, live, patches, plugins, projects, renders, sharing
 
 TOOLS: list[Tool] = [
     *plugins.tools,
     *renders.tools,
+    *live.tools,
     *patches.tools,
     *sharing.tools,
     *ears.tools,
+    *projects.tools,
+    *editor.tools,
     *composer.tools,
     *jobs.tools,
 ]

@@ -1,20 +1,37 @@
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from sidechain.analysis.catalog import GROUPS
 from sidechain.errors import SidechainError
 from sidechain.progress import Progress
 from sidechain.server import replies
+from sidechain.server.desk import desk
 from sidechain.server.toolkit import Limit, Offset, ToolSet, WithPicture, about
+from sidechain.server.tools.projects import Tracks
+
+if TYPE_CHECKING:
+    from sidechain.analysis.streams import Sound
 
 tools = ToolSet()
 
 Seconds = Annotated[float, about("Seconds into the file", ge=0, le=1e7)]
+FileOrProject = Annotated[str, about("Default: the open project")] | None
+
+
+def _sound(path: str | None, tracks: Tracks, progress: Progress) -> "Sound":
+    if path is not None and tracks is not None:
+        raise SidechainError("`tracks` are the open project's. Give those or `path`, not both.")
+    if path is not None:
+        return path
+    from sidechain.editor import as_sound
+
+    return as_sound(desk.workspace.project.snapshot().mix(tracks, progress=progress))
 
 
 @tools("reads")
 def analyze_audio(
-    path: str,
     progress: Progress,
+    path: FileOrProject = None,
+    tracks: Tracks = None,
     measures: Annotated[
         tuple[str, ...], about(f"Keys such as lufs, or groups: {', '.join(GROUPS)}. Default: all that suit")
     ] = (),
@@ -41,7 +58,7 @@ def analyze_audio(
     if events and window_s:
         raise SidechainError("Ask for `events` or for `window_s`, not both: a reply pages one list.")
     report = analyze(
-        path,
+        _sound(path, tracks, progress),
         measures,
         temporal=temporal,
         content_type=content_type,
@@ -60,26 +77,34 @@ def analyze_audio(
 
 
 @tools("reads")
-def compare_audio(path: str, reference: str, progress: Progress) -> object:
+def compare_audio(progress: Progress, reference: str, path: FileOrProject = None) -> object:
     """Score a file against a reference (0 to 1) at matched level, and list how it differs, the largest first.
     Of a much longer file, the most comparable excerpt is used."""
     from sidechain.analysis.comparison import compare
 
-    return compare(path, reference, progress=progress)
+    return compare(_sound(path, None, progress), reference, progress=progress)
 
 
 @tools("reads")
 def view_audio(
-    path: str,
     progress: Progress,
+    path: FileOrProject = None,
+    tracks: Tracks = None,
     reference: Annotated[str | None, about("A second file to draw beside it")] = None,
     start_s: Seconds = 0,
     end_s: Seconds | None = None,
 ) -> WithPicture:
-    """A picture of a file or a time range: waveform, spectrogram, loudness over time and average spectrum."""
+    """A picture of a file or a time range: waveform, spectrogram, loudness over time and average spectrum.
+    Of the project, also its tracks, clips and labels."""
     from sidechain.analysis.picture import view
 
-    picture = view(path, reference, start_s=start_s, end_s=end_s, progress=progress)
+    if path is None:
+        from sidechain.editor.picture import view_project
+
+        project = desk.workspace.project.snapshot()
+        picture = view_project(project, tracks, reference, start_s=start_s, end_s=end_s, progress=progress)
+    else:
+        picture = view(_sound(path, tracks, progress), reference, start_s=start_s, end_s=end_s, progress=progress)
     return WithPicture(dict(zip(("summary", "reference_summary"), picture.summaries, strict=False)), picture.png)
 
 
