@@ -1,12 +1,17 @@
 add_library(sidechain_host STATIC
+  device.cpp
   formats.cpp
   format_internals.cpp
   message_thread.cpp
+  panel.cpp
+  player.cpp
   plugin.cpp
   plugin_audio.cpp
   plugin_parameters.cpp
   plugin_state.cpp
-  watchdog.cpp)
+  sequencer.cpp
+  watchdog.cpp
+  window.cpp)
 
 target_link_libraries(sidechain_host PRIVATE sidechain_juce_options juce::juce_audio_processors juce::juce_audio_devices)
 target_compile_definitions(sidechain_host PRIVATE
@@ -16,6 +21,12 @@ target_compile_definitions(sidechain_host PRIVATE
 # format_internals.cpp compiles this module's main source in its place.
 set(module ${JUCE_MODULES_DIR}/juce_audio_processors/juce_audio_processors)
 set_source_files_properties(${module}.cpp ${module}.mm PROPERTIES HEADER_FILE_ONLY ON)
+# From JUCE 8.0.11 on, this second module compiles the LV2 host too.
+set_source_files_properties(${JUCE_MODULES_DIR}/juce_audio_processors_headless/juce_audio_processors_headless.cpp
+  ${JUCE_MODULES_DIR}/juce_audio_processors_headless/juce_audio_processors_headless.mm
+  PROPERTIES COMPILE_OPTIONS "$<IF:$<CXX_COMPILER_ID:MSVC>,/FI,-include>${CMAKE_CURRENT_SOURCE_DIR}/lv2_worker.h")
+set_source_files_properties(${JUCE_MODULES_DIR}/juce_audio_devices/juce_audio_devices.cpp
+  PROPERTIES COMPILE_DEFINITIONS JUCE_JACK_CLIENT_NAME="Sidechain")
 if(APPLE)
   enable_language(OBJCXX)
   set_source_files_properties(format_internals.cpp PROPERTIES LANGUAGE OBJCXX)

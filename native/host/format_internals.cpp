@@ -1,3 +1,5 @@
+#include "lv2_worker.h"
+
 // JUCE defines its VST3 and LV2 instance classes in this source file alone, so they are visible only after it.
 #include <juce_audio_processors/juce_audio_processors.cpp>
 
@@ -15,11 +17,15 @@ using Vst3Instance = juce::VST3PluginInstance;
 
 // An explicit instantiation may name a private member.
 Vst::IEditController* controllerOf(Vst3Instance&);
-template <auto member>
-struct ControllerMember {
-  friend Vst::IEditController* controllerOf(Vst3Instance& instance) { return (instance.*member).operator->(); }
+Vst::IMidiMapping* midiMappingOf(Vst3Instance&);
+void flushToController(Vst3Instance&);
+template <auto controller, auto midiMapping, auto dispatcher>
+struct Members {
+  friend Vst::IEditController* controllerOf(Vst3Instance& instance) { return (instance.*controller).operator->(); }
+  friend Vst::IMidiMapping* midiMappingOf(Vst3Instance& instance) { return (instance.*midiMapping).operator->(); }
+  friend void flushToController(Vst3Instance& instance) { (instance.*dispatcher).flush(); }
 };
-template struct ControllerMember<&Vst3Instance::editController>;
+template struct Members<&Vst3Instance::editController, &Vst3Instance::midiMapping, &Vst3Instance::parameterDispatcher>;
 
 class CommonAccess : public ParameterAccess {
  public:
@@ -35,30 +41,47 @@ class CommonAccess : public ParameterAccess {
 
 class Vst3Access final : public CommonAccess {
  public:
-  explicit Vst3Access(Vst3Instance& instance) : CommonAccess(instance), controller(*controllerOf(instance)) {}
+  explicit Vst3Access(Vst3Instance& vst3) : CommonAccess(vst3), instance(vst3), controller(*controllerOf(vst3)) {}
 
   float get(int index) const override { return static_cast<float>(controller.getParamNormalized(idAt(index))); }
 
   void set(int index, float value) override {
     // JUCE 8 does not tell the processor of a value that its cache holds already.
-    if (parameters[index]->getValue() == value) parameters[index]->setValue(std::nextafter(value, value < 0.5f ? 1.f : 0.f));
+    if (parameters[index]->getValue() == value)
+      parameters[index]->setValue(std::nextafter(value, value < 0.5f ? 1.f : 0.f));
     CommonAccess::set(index, value);
   }
 
   bool isControl(int index) const override {
     if (flags.empty()) readFlags();
     constexpr int hidden = 1 << 4;  // kIsHidden, which older SDKs lack
-    return (flags[idAt(index)] & (Vst::ParameterInfo::kIsReadOnly | Vst::ParameterInfo::kIsProgramChange | hidden)) == 0;
+    constexpr int notControls = Vst::ParameterInfo::kIsReadOnly | Vst::ParameterInfo::kIsProgramChange | hidden;
+    return (flags[idAt(index)] & notControls) == 0;
+  }
+
+  void collect() override { flushToController(instance); }
+
+  int movedBy(int channel, int number) const override {
+    auto* mapping = midiMappingOf(instance);
+    Vst::ParamID id = 0;
+    if (mapping == nullptr || mapping->getMidiControllerAssignment(0, channel, number, id) != Steinberg::kResultOk)
+      return -1;
+    const auto* parameter = instance.getParameterForID(id);
+    return parameter == nullptr ? -1 : parameter->getParameterIndex();
   }
 
  private:
-  Vst::ParamID idAt(int index) const { return static_cast<Vst3Instance::VST3Parameter*>(parameters[index])->getParamID(); }
+  Vst::ParamID idAt(int index) const {
+    return static_cast<Vst3Instance::VST3Parameter*>(parameters[index])->getParamID();
+  }
 
   void readFlags() const {
     for (int i = 0; i < controller.getParameterCount(); ++i)
-      if (Vst::ParameterInfo info{}; controller.getParameterInfo(i, info) == Steinberg::kResultOk) flags[info.id] = info.flags;
+      if (Vst::ParameterInfo info{}; controller.getParameterInfo(i, info) == Steinberg::kResultOk)
+        flags[info.id] = info.flags;
   }
 
+  Vst3Instance& instance;
   Vst::IEditController& controller;
   mutable std::unordered_map<Vst::ParamID, int> flags;
 };
@@ -70,7 +93,9 @@ class Lv2Access final : public CommonAccess {
   void set(int index, float value) override { port(index).setDenormalisedValue(value); }
 
  private:
-  juce::lv2_host::LV2Parameter& port(int index) const { return *static_cast<juce::lv2_host::LV2Parameter*>(parameters[index]); }
+  juce::lv2_host::LV2Parameter& port(int index) const {
+    return *static_cast<juce::lv2_host::LV2Parameter*>(parameters[index]);
+  }
 };
 
 std::unique_ptr<ParameterAccess> ParameterAccess::of(juce::AudioPluginInstance& instance) {

@@ -18,6 +18,11 @@ class ParameterAccess {
   virtual float get(int index) const = 0;        // message thread
   virtual void set(int index, float value) = 0;  // any thread
   virtual bool isControl(int index) const = 0;   // message thread; false for meters, hidden entries, program changes
+
+  // Message thread. Takes in the changes that the plugin made on the audio thread, without waiting for JUCE's timer.
+  virtual void collect() {}
+  // Message thread. The parameter that a MIDI controller (128: pressure, 129: bend) moves, or -1.
+  virtual int movedBy(int /*channel*/, int /*controller*/) const { return -1; }
 };
 
 }  // namespace sidechain

@@ -53,7 +53,8 @@ std::vector<std::string> audioUnitIdentifiers() {
   return identifiers;
 }
 
-std::unique_ptr<juce::AudioPluginInstance> createInstance(const Description& plugin, double sampleRate, int blockFrames) {
+std::unique_ptr<juce::AudioPluginInstance> createInstance(const Description& plugin, double sampleRate,
+                                                          int blockFrames) {
   auto& format = formatNamed(plugin.format);
   juce::PluginDescription description;
   description.pluginFormatName = format.getName();

@@ -42,7 +42,7 @@ struct Channels {
   std::ptrdiff_t stride = 0;
 };
 
-// One loaded plugin. Any thread may call it, one at a time; all but `process` runs on the message thread.
+// One loaded plugin. Any thread may call it, one at a time; all but processing runs on the message thread.
 // Failures throw std::runtime_error with a message for the user.
 class Plugin {
  public:
@@ -60,6 +60,11 @@ class Plugin {
   std::string unitLabel(int index) const;
   void getValues(const int* indices, float* values, int count) const;
   void setValues(const int* indices, const float* values, int count);  // the next block takes them in
+  int movedBy(int channel, int controller) const;  // the index that a MIDI controller moves, or -1
+
+  // Lets the plugin take in what was set, with so many frames of silence on the calling thread. In a Player's chain it
+  // returns at once: the device's next block does that, and the next read of a value or the state waits for it.
+  void settle(int frames);
 
   std::string state() const;
   void setState(const std::string&);
@@ -75,7 +80,8 @@ class Plugin {
   int latencyFrames() const;
   double tailSeconds() const;
 
-  // After `prepare`, on the calling thread. `events` are in order and fall within these frames; `output` may be empty.
+  // After `prepare`, on the calling thread, and not in a Player's chain. `events` are in order and fall within these
+  // frames; `output` may be empty.
   void process(Channels input, Channels sidechain, Channels output, int frames, Transport, const Event* events,
                int eventCount);
 

@@ -36,7 +36,7 @@ Layout Plugin::negotiate(int channels, int sidechainChannels, int trailingSidech
 }
 
 void Plugin::prepare(double sampleRate, bool offline) {
-  impl->call("preparing to play", [&] {
+  impl->callPaused("preparing to play", [&] {
     auto& instance = *impl->instance;
     instance.releaseResources();
     instance.setNonRealtime(offline);
@@ -50,6 +50,13 @@ void Plugin::prepare(double sampleRate, bool offline) {
     impl->buffer.clear();
     impl->midi.ensureSize(4096);
   });
+}
+
+void Plugin::settle(int frames) {
+  if (const Stream* stream = impl->stream)
+    impl->settlingBlock = stream->nextBlock();
+  else
+    process({}, {}, {}, frames, {}, nullptr, 0);
 }
 
 int Plugin::latencyFrames() const {
@@ -103,14 +110,16 @@ void Plugin::process(Channels input, Channels sidechain, Channels output, int fr
     const juce::ScopedLock lock(instance.getCallbackLock());
     length = std::min(blockFrames, frames - start);
     for (const Event* event = events; event != lastEvent && event->frame < transport.frame + length; ++event)
-      if (event->frame > transport.frame && needsOwnBlock(*event)) length = static_cast<int>(event->frame - transport.frame);
+      if (event->frame > transport.frame && needsOwnBlock(*event))
+        length = static_cast<int>(event->frame - transport.frame);
 
     impl->midi.clear();
     for (; events != lastEvent && events->frame < transport.frame + length; ++events) {
       if (events->parameter >= 0)
         impl->access->set(events->parameter, events->value);
       else
-        impl->midi.addEvent(events->midi, 3, static_cast<int>(std::max<std::int64_t>(0, events->frame - transport.frame)));
+        impl->midi.addEvent(events->midi, 3,
+                            static_cast<int>(std::max<std::int64_t>(0, events->frame - transport.frame)));
     }
 
     const int used = std::min(impl->buffer.getNumChannels(),

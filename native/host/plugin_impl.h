@@ -4,10 +4,12 @@
 #include <juce_audio_processors/juce_audio_processors.h>
 
 #include <atomic>
+#include <unordered_set>
 
 #include "format_internals.h"
 #include "message_thread.h"
 #include "plugin.h"
+#include "stream.h"
 #include "watchdog.h"
 
 namespace sidechain {
@@ -29,11 +31,40 @@ struct Plugin::Impl final : juce::AudioPlayHead, juce::AudioProcessorListener {
   juce::AudioBuffer<float> buffer;
   juce::MidiBuffer midi;
 
+  std::atomic<Stream*> stream{nullptr};         // while it is in a Player's chain
+  std::atomic<std::uint64_t> settlingBlock{0};  // the stream's block that takes in the last edit; 0 when none is due
+  std::unordered_set<int> settlingParameters;
+
+  // Message thread. Waits until the stream has settled the last edit.
+  void catchUp() {
+    if (stream == nullptr) return;
+    if (const auto block = settlingBlock.exchange(0)) stream.load()->await(block);
+    settlingParameters.clear();
+    access->collect();
+  }
+
   // Runs one watched call into the plugin on the message thread.
   void call(const char* activity, const std::function<void()>& work) {
     onMessageThread([&] {
       const PluginCall watched(name, activity);
       work();
+    });
+  }
+
+  // For a call that must see every edit.
+  void callSettled(const char* activity, const std::function<void()>& work) {
+    onMessageThread([&] {
+      catchUp();
+      call(activity, work);
+    });
+  }
+
+  // For a call that must not run beside a block, or that could make one wait.
+  void callPaused(const char* activity, const std::function<void()>& work) {
+    onMessageThread([&] {
+      catchUp();
+      const Stream::Pause paused(stream);
+      call(activity, work);
     });
   }
 

@@ -22,7 +22,8 @@ static void collect(const juce::AudioProcessorParameterGroup& group, const Param
 
 std::vector<Parameter> Plugin::controls() const {
   std::vector<Parameter> controls;
-  impl->call("listing its parameters", [&] { collect(impl->instance->getParameterTree(), *impl->access, {}, controls); });
+  impl->call("listing its parameters",
+             [&] { collect(impl->instance->getParameterTree(), *impl->access, {}, controls); });
   return controls;
 }
 
@@ -40,15 +41,28 @@ std::string Plugin::unitLabel(int index) const {
 }
 
 void Plugin::getValues(const int* indices, float* values, int count) const {
-  impl->call("giving its values", [&] {
+  impl->callSettled("giving its values", [&] {
     for (int i = 0; i < count; ++i) values[i] = impl->access->get(indices[i]);
   });
 }
 
 void Plugin::setValues(const int* indices, const float* values, int count) {
   impl->call("taking a value", [&] {
+    if (impl->stream != nullptr) {
+      // A block takes one value of each parameter, and a button's press must not be lost to its release.
+      auto& settling = impl->settlingParameters;
+      if (std::any_of(indices, indices + count, [&](int index) { return settling.count(index); })) impl->catchUp();
+      settling.insert(indices, indices + count);
+      impl->access->collect();  // or an older value would follow these
+    }
     for (int i = 0; i < count; ++i) impl->access->set(indices[i], values[i]);
   });
+}
+
+int Plugin::movedBy(int channel, int controller) const {
+  int index = -1;
+  impl->call("giving its MIDI mapping", [&] { index = impl->access->movedBy(channel, controller); });
+  return index;
 }
 
 }  // namespace sidechain

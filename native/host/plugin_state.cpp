@@ -16,24 +16,25 @@ static void withVst3(juce::AudioPluginInstance& instance,
 
 std::string Plugin::state() const {
   juce::MemoryBlock block;
-  impl->call("saving its state", [&] { impl->instance->getStateInformation(block); });
+  impl->callSettled("saving its state", [&] { impl->instance->getStateInformation(block); });
   return bytesOf(block);
 }
 
 void Plugin::setState(const std::string& state) {
-  impl->call("restoring its state",
-             [&] { impl->instance->setStateInformation(state.data(), static_cast<int>(state.size())); });
+  impl->callPaused("restoring its state",
+                   [&] { impl->instance->setStateInformation(state.data(), static_cast<int>(state.size())); });
 }
 
 std::string Plugin::vst3Preset() const {
   juce::MemoryBlock block;
-  impl->call("saving a preset", [&] { withVst3(*impl->instance, [&](auto& vst3) { block = vst3.getPreset(); }); });
+  impl->callSettled("saving a preset",
+                    [&] { withVst3(*impl->instance, [&](auto& vst3) { block = vst3.getPreset(); }); });
   return bytesOf(block);
 }
 
 bool Plugin::setVst3Preset(const std::string& preset) {
   bool accepted = false;
-  impl->call("loading a preset", [&] {
+  impl->callPaused("loading a preset", [&] {
     withVst3(*impl->instance, [&](auto& vst3) { accepted = vst3.setPreset({preset.data(), preset.size()}); });
   });
   return accepted;
@@ -49,7 +50,7 @@ std::vector<std::string> Plugin::programs() const {
 }
 
 void Plugin::setProgram(int index) {
-  impl->call("loading a program", [&] { impl->instance->setCurrentProgram(index); });
+  impl->callPaused("loading a program", [&] { impl->instance->setCurrentProgram(index); });
 }
 
 }  // namespace sidechain

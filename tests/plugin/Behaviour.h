@@ -32,6 +32,7 @@ struct Midi {
 struct Layout {
     int inputs = 2, outputs = 2, sidechain = 0;
     bool midi = false, controllers = false;
+    int volumeParam = -1;  // the ordinary parameter that CC 7 moves, if any
 };
 
 struct Playhead {

@@ -200,6 +200,7 @@ public:
         const auto found = std::find(controllers.begin(), controllers.end(), number);
         if (!plugin->layout.controllers || found == controllers.end()) return kResultFalse;
         id = firstMidiId + ParamID(channel * controllers.size() + (found - controllers.begin()));
+        if (number == Midi::volume && plugin->layout.volumeParam >= 0) id = ParamID(plugin->layout.volumeParam);
         return kResultTrue;
     }
 

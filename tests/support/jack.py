@@ -17,13 +17,13 @@ from sidechain.audio.buffer import Audio
 
 
 class Jack:
-    def __init__(self, sample_rate=48_000, period=2048):
+    def __init__(self, sample_rate=48_000, period=2048, synchronous=True):
         # JACK registers 8 names at most, and frees a name only when its server ends cleanly.
         self.name = f"sidechain-{secrets.token_hex(4)}"
         self.sample_rate = sample_rate
         self.env = {"JACK_DEFAULT_SERVER": self.name, "JACK_NO_START_SERVER": "1", "JACK_NO_AUDIO_RESERVATION": "1"}
         # Synchronous, with a long timeout: on a busy machine a late client delays the cycle instead of losing it.
-        server = ["jackd", "--name", self.name, "--no-realtime", "--sync", "--timeout", "2000"]
+        server = ["jackd", "--name", self.name, "--no-realtime", *["--sync", "--timeout", "2000"] * synchronous]
         driver = ["-d", "dummy", "--rate", str(sample_rate), "--period", str(period)]
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         self._process = subprocess.Popen([*server, *driver], env=os.environ | self.env, **quiet)

@@ -77,6 +77,8 @@ cdef extern from "plugin.h" namespace "sidechain" nogil:
         string unitLabel(int index) except +raise_native_error
         void getValues(const int* indices, float* values, int count) except +raise_native_error
         void setValues(const int* indices, const float* values, int count) except +raise_native_error
+        int movedBy(int channel, int controller) except +raise_native_error
+        void settle(int frames) except +raise_native_error
         string state() except +raise_native_error
         void setState(string) except +raise_native_error
         string vst3Preset() except +raise_native_error
@@ -228,6 +230,16 @@ cdef class Plugin:
             with nogil:
                 self.native.setValues(&indices[0], &values[0], indices.shape[0])
 
+    def moved_by(self, int channel, int controller):
+        cdef int index
+        with nogil:
+            index = self.native.movedBy(channel, controller)
+        return index
+
+    def settle(self, int frames):
+        with nogil:
+            self.native.settle(frames)
+
     def state(self):
         cdef string state
         with nogil:
@@ -296,3 +308,7 @@ cdef class Plugin:
             first, count = <const Event*>&event_bytes[0], len(events)
         with nogil:
             self.native.process(main, side, out, frames, transport, first, count)
+
+
+include "player.pxi"
+include "window.pxi"

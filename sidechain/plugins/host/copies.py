@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -83,24 +83,42 @@ class Copy:
         )
         self.native.prepare(sample_rate, True)
         self.used = False
+        self._lent: dict[str, float] = {}
+        """The patch's values of parameters that MIDI controllers are moving."""
 
     def settle(self) -> None:
         """Most plugins take in an edit or a state only with their next block."""
-        self.native.process(_SETTLING_FRAMES)
+        self.native.settle(_SETTLING_FRAMES)
 
     def values(self) -> dict[str, float]:
         values = self.native.values(self.blueprint.indices)
         values[~np.isfinite(values)] = 0
-        return dict(zip(self.blueprint.controls, values.tolist(), strict=True))
+        return dict(zip(self.blueprint.controls, values.tolist(), strict=True)) | self._lent
 
     def value(self, control: Control) -> float:
         value = float(self.native.values(np.array([control.index], np.int32))[0])
-        return value if math.isfinite(value) else 0
+        return self._lent.get(control.id, value if math.isfinite(value) else 0)
 
     def write(self, values: Mapping[str, float]) -> None:
+        self.send(values)
+        self.settle()
+
+    def send(self, values: Mapping[str, float]) -> None:
         indices = np.array([self.blueprint.controls[key].index for key in values], np.int32)
         self.native.set_values(indices, np.fromiter(values.values(), np.float32))
-        self.settle()
+        if self._lent:
+            self._lent = {key: float(np.float32(values.get(key, old))) for key, old in self._lent.items()}
+
+    def lend(self, controllers: Collection[tuple[int, int]]) -> None:
+        """VST3 plays a MIDI controller by moving a parameter. Until `take_back`, that is no change to the patch."""
+        moved = _juce.on_message_thread(lambda: {self.native.moved_by(*each) for each in controllers})
+        controls = [control for control in self.blueprint.controls.values() if control.index in moved]
+        self._lent = {control.id: self.value(control) for control in controls} | self._lent
+
+    def take_back(self) -> None:
+        if self._lent:
+            self.write(self._lent)
+            self._lent = {}
 
     def state(self) -> bytes:
         return self.native.state() if self.blueprint.has_state else b""

@@ -12,6 +12,7 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from sidechain.errors import SidechainError
+from sidechain.plugins import desktop
 from sidechain.plugins.link.channel import Channel
 from sidechain.plugins.link.wire import HostFolder
 
@@ -90,7 +91,7 @@ def discard(channel: Channel) -> None:
 
 
 def _spawn(host: HostFolder) -> "subprocess.Popen[bytes]":
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    environment = os.environ | desktop.environment() | {"OPENBLAS_NUM_THREADS": "1"}
     if sys.platform == "linux" and not (environment.get("DISPLAY") or environment.get("WAYLAND_DISPLAY")):
         environment["QT_QPA_PLATFORM"] = "offscreen"  # or Qt plugins abort as they load
     with host.log_file.open("ab") as log:

@@ -57,6 +57,11 @@ struct SynthWithInput : Sine {
 };
 Listed<SynthWithInput> synthWithInput("Synth With Input", true);
 
+struct MappedVolume : Sine {
+    MappedVolume() { layout.volumeParam = gain; }
+};
+Listed<MappedVolume> mappedVolume("Mapped Volume", true);
+
 struct BackgroundLoading : Sine {
     using Clock = std::chrono::steady_clock;
     const Clock::time_point ready = Clock::now() + std::chrono::milliseconds(300);
