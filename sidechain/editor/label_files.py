@@ -78,6 +78,7 @@ def _from_table(lines: Sequence[str]) -> Iterator[Row]:
             continue
         # A comma separates only where it cannot be a decimal mark.
         by_comma = re.match(r'"|[\d:]*\.\d+\s*,|[\d:]+\s*,\s*[\d:]+\.|[\d:]+\s*,(?:\s*[\d:]+\s*,)?\s*[^\d\s]', line)
+        by_comma = by_comma or re.match(r"\d+,\d+,", line)
         separator = "\t" if "\t" in line else ";" if re.match(rf'"?{_TIME}"?\s*;', line) else "," if by_comma else ""
         cells = line.split("\t") if separator == "\t" and line[0] != '"' else []
         if separator and not cells:

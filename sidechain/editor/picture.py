@@ -16,7 +16,7 @@ from sidechain.progress import Progress, no_progress, part_of
 
 MOST_TRACKS, MOST_LABEL_TRACKS = 16, 4
 _COLUMNS = 1000
-_LETTERS_ACROSS = 150
+_LETTERS_ACROSS = 135
 _LANE_INCHES = 0.8
 _LABEL_LANE = 0.55  # of a track's
 _COLOURS = ("#1565c0", "#2e7d32", "#c62828", "#6a1b9a", "#ef6c00", "#00838f")
@@ -137,7 +137,7 @@ def _captions(axes: Axes, captions: Sequence[tuple[float, float, str]], y: float
 
 def _heading(axes: Axes, y: float, text: str) -> None:
     place = axes.get_yaxis_transform()
-    axes.text(-0.005, y, _shortened(text, 12), transform=place, ha="right", va="center", fontsize=8, parse_math=False)
+    axes.text(-0.005, y, _shortened(text, 11), transform=place, ha="right", va="center", fontsize=7.5, parse_math=False)
 
 
 def _shortened(text: str, letters: int) -> str:

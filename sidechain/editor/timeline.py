@@ -4,12 +4,14 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from operator import attrgetter
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from sidechain.editor.model import Piece, Pieces
 
 Span = tuple[int, int]
+Number = TypeVar("Number", int, float)
 _START, _END = attrgetter("start"), attrgetter("end")
 
 
@@ -110,9 +112,9 @@ def clips(pieces: Pieces) -> list[Pieces]:
     return [pieces[first:last] for first, last in zip(starts, [*starts[1:], len(pieces)], strict=False)]
 
 
-def merged(spans: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:
+def merged(spans: Iterable[tuple[Number, Number]]) -> list[tuple[Number, Number]]:
     """In order, with those that overlap or touch as one."""
-    result: list[tuple[float, float]] = []
+    result: list[tuple[Number, Number]] = []
     for start, end in sorted(spans):
         if result and start <= result[-1][1]:
             result[-1] = result[-1][0], max(end, result[-1][1])

@@ -6,12 +6,13 @@ import time
 from collections.abc import Iterator, Sequence
 from io import FileIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
 from sidechain.audio.buffer import Samples
+from sidechain.audio.devices import PLAYBACK_CHANNELS, Playback, Recording
 from sidechain.audio.encoder import FLOAT_BITS
 from sidechain.audio.reader import BLOCK_FRAMES
 from sidechain.editor.model import LONGEST_S, Track
@@ -19,9 +20,6 @@ from sidechain.editor.project import Project
 from sidechain.editor.snapshot import TrackName, between
 from sidechain.errors import SidechainError
 from sidechain.progress import Progress, no_progress
-
-if TYPE_CHECKING:
-    from sidechain.audio.devices import Playback, Recording
 
 # A take is raw float32 in the project's folder, so one that a crash interrupts is whole up to that moment.
 _TAKE = re.compile(r"take-([1-9]\d{3,5})-([1-9]\d?)-(\d{1,12})\.f32")  # rate, channels, first frame
@@ -58,20 +56,18 @@ class Transport:
         progress: Progress = no_progress,
     ) -> None:
         """By default from the position, or from 0 if that is the end. After a pause, it goes on with the same range."""
-        from sidechain.audio.devices import Playback
-
         with self._lock:
             if self._state == "recording":
                 raise SidechainError("It is recording. Stop that first.")
             if self._state == "paused" and (start_s, end_s, tracks) == (None, None, None):
                 end_s, tracks = self._end_s, self._tracks
-            mix = self._project.snapshot().mix(tracks, progress=progress)
+            mix = self._project.snapshot().mix(tracks, channels=PLAYBACK_CHANNELS, progress=progress)
             if start_s is None:
                 is_over = self._position_s >= min(mix.duration_s, end_s or LONGEST_S) - 1e-3
                 start_s = 0 if is_over else self._position_s
             part = between(mix, start_s, end_s)
             self.stop()
-            self._running = Playback(part.blocks(size=_PLAY_FRAMES), mix.sample_rate, mix.channels)
+            self._running = Playback(part.blocks(size=_PLAY_FRAMES), mix.sample_rate)
             self._state, self._rate, self._from_s = "playing", mix.sample_rate, start_s
             self._end_s, self._tracks = end_s, tracks
 
@@ -106,8 +102,6 @@ class Transport:
 
     def record(self, start_s: float | None = None, duration_s: float | None = None, channels: int = 1) -> None:
         """Until `stop`, or for `duration_s`, at the project's rate."""
-        from sidechain.audio.devices import Recording
-
         with self._lock:
             self.stop()
             self._notes += keep_takes(self._project)

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sidechain import paths
+from sidechain.analysis.summary import summarize
 from sidechain.audio.reader import open_audio
 from sidechain.audio.writer import open_writer
 from sidechain.effects.chain import Result
@@ -38,7 +39,10 @@ _JOBS = {
 }
 _OTHER_NAMES = {"equalizer": "eq", "equaliser": "eq", "echo": "delay", "deesser": "de-esser", "de_esser": "de-esser"}
 _OTHER_NAMES |= {"compression": "compressor", "saturation": "distortion", "limiting": "limiter", "noise gate": "gate"}
-_SPECIALISED = r"side-?\s?chain|multi-?band|midi|mid.?side|left.?right|mono\b|impulse|\bir\b|convol|compensat|dynamic"
+_SPECIALISED = (
+    r"side-?\s?chain|multi-?band|midi|mid.?side|left.?right|mono\b|impulse|\bir\b|convol|compensat|dynamic"
+    r"|\bdj\b|graphic|\bhard\b|reverse"
+)
 
 
 def through(
@@ -71,11 +75,15 @@ def suggestions(job: str, plugins: Sequence[PluginRow]) -> list[PluginRow]:
 
     def rank(row: PluginRow) -> tuple[object, ...]:
         matches = bool(pattern.search(row.name)) * 2 + bool(pattern.search(row.category))
-        return -matches, bool(re.search(_SPECIALISED, row.name, re.IGNORECASE)), len(row.name), row.format == "LV2"
+        is_specialised = bool(re.search(_SPECIALISED, row.name, re.IGNORECASE))
+        # Hosts see more of a VST3's or an AU's units, and a plugin named for its job alone is seldom an oddity.
+        return -matches, is_specialised, row.format == "LV2", job not in row.name.casefold(), len(row.name)
 
-    return sorted(
-        (row for row in plugins if row.kind == "effect" and pattern.search(f"{row.name}|{row.category}")), key=rank
-    )
+    found = [row for row in plugins if row.kind == "effect" and pattern.search(f"{row.name}|{row.category}")]
+    best_of_each: dict[str, PluginRow] = {}
+    for row in sorted(found, key=rank):
+        best_of_each.setdefault(row.name, row)
+    return list(best_of_each.values())
 
 
 def write_signal(file: Path, signal: Signal, progress: Progress = no_progress) -> str:
@@ -103,8 +111,10 @@ def _rendered(
         output = Signal(
             wide.sample_rate, 1, wide.frames, lambda start, end: (each[:1] for each in wide.read(start, end))
         )
-    silence = ["The plugin's output is silent."] * bool(render.measurement.get("silent"))
-    return output, [*render.warnings, *silence]
+    # After the measures, the summary has any warnings.
+    warnings = render.summary.removeprefix(summarize(render.measurement)).strip()
+    silence = "The plugin's output is silent." * bool(render.measurement.get("silent"))
+    return output, list(filter(None, [warnings, silence]))
 
 
 @contextmanager

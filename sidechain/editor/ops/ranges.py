@@ -294,13 +294,11 @@ class Join(Selection, frozen=True, kw_only=True):
     def run(self, draft: Draft) -> None:
         spans = self.spans(draft)
         for index, track in chosen(draft, draft.indices(self.tracks)):
-            parts, position = [], 0
-            for start, end in in_frames(track, spans):
-                found = timeline.overlapping(track.pieces, start, end)
-                first = max(position, found.start)
-                parts += [track.pieces[position:first], timeline.joined(track.pieces[first : found.stop])]
-                position = max(first, found.stop)
-            draft.change_track(index, pieces=tuple(itertools.chain(*parts, track.pieces[position:])))
+            pieces = list(track.pieces)
+            touched = [timeline.overlapping(track.pieces, *span) for span in in_frames(track, spans)]
+            for first, last in reversed(timeline.merged((each.start, each.stop - 1) for each in touched if each)):
+                pieces[first : last + 1] = timeline.joined(track.pieces[first : last + 1])
+            draft.change_track(index, pieces=tuple(pieces))
 
 
 class Duplicate(Selection, frozen=True, kw_only=True):
