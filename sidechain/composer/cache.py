@@ -51,8 +51,10 @@ class Cache:
         return held
 
     def put(self, name: str, file: Path) -> Path:
-        """Takes over `file`, which is in the job's folder."""
-        held = file.replace(self._held / name)
+        """Keeps `file`, which must not be written to again."""
+        held = self._held / name
+        held.unlink(missing_ok=True)
+        link(file, held)
         (self._folder / name).unlink(missing_ok=True)
         with suppress(FileExistsError):
             link(held, self._folder / name)
@@ -89,7 +91,7 @@ class Cache:
         name = f"{digest}-{rate or 0}.wav"
         if held := self.get(name):
             return held
-        decoded = self._job.folder / "decoded.wav"
+        decoded = self._job.folder / name
         with open_audio(source, rate) as audio:
             if 4 * audio.frames * audio.channels > MAX_SAMPLE_BYTES:
                 raise SidechainError(f"{source} is over the limit for a sample, {MAX_SAMPLE_BYTES >> 30} GB decoded.")

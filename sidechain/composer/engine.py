@@ -95,7 +95,12 @@ def score_file(arranged: Arrangement) -> bytes:
 
 
 def render(
-    arranged: Arrangement, channels: int, what: str, watch: Callable[[float], None], source: Path | None = None
+    arranged: Arrangement,
+    channels: int,
+    what: str,
+    watch: Callable[[float], None],
+    source: Path | None = None,
+    output: Path | None = None,
 ) -> tuple[Path, list[str]]:
     """A file of raw interleaved floats in the job's folder, in whole blocks, and what the engine remarked.
 
@@ -103,7 +108,7 @@ def render(
     """
     piece = arranged.job.piece
     folder = Path(tempfile.mkdtemp(dir=arranged.job.folder))
-    output, log = folder / "out.raw", folder / "log"
+    output, log = output or folder / "out.raw", folder / "log"
     (folder / "score.osc").write_bytes(score_file(arranged))
     put_files(arranged, folder)
     if source:
@@ -111,7 +116,7 @@ def render(
     output.touch()
     frames = arranged.end_frame - arranged.start_frame
     size = 4 * channels * frames
-    files = ("score.osc", "in.wav" if source else "_", output.name, piece.sample_rate, "raw", "float")
+    files = ("score.osc", "in.wav" if source else "_", output, piece.sample_rate, "raw", "float")
     command = command_line(arranged.generators, "-V", -1, "-i", 2 if source else 0, "-o", channels, "-N", *files)
     readable = [str(folder), *readable_by_engine()]
     rules = Rules("engine", readable, [str(output)], executable_by_engine(), MEMORY_BYTES, size + 2 * LOG_BYTES)

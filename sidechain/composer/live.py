@@ -190,8 +190,8 @@ def _arranged(job: Job, store: Cache, plugins: hosted.Finder | None, progress: P
     """What needs a plugin, and the gain for a loudness, are found by rendering first."""
     master, parts, gain = job.plan.master, job.plan.parts, 1.0
     if master.lufs is not None or any(part.plugin or part.through for part in parts):
-        channels = mix.record(job, store, parts, plugins, progress)
-        gain = master_bus.gain_for_loudness(job, channels, progress)
+        with mix.recording(job, store, parts, plugins, progress) as channels:
+            gain = master_bus.gain_for_loudness(job, channels, progress)
         parts = [
             _from_tape(job, part, channel, index) if part.plugin or part.through else part
             for index, (part, channel) in enumerate(zip(parts, channels, strict=False))

@@ -70,8 +70,9 @@ class LiveEngine:
     def _connect(self, password: str) -> None:
         deadline = time.monotonic() + _PATIENCE_S
         while True:
-            if self._child.status(0.02) is not None or time.monotonic() > deadline:
-                said = " ".join(self._printed.read_text("utf-8", "replace").split())[-500:]
+            has_ended = self._child.status(0.02) is not None
+            said = " ".join(self._printed.read_text("utf-8", "replace").split())[-500:]
+            if has_ended or "exception" in said or time.monotonic() > deadline:
                 raise SidechainError(
                     "The live engine did not start. On Linux it needs a running JACK server (jackd, or PipeWire's "
                     f"JACK library); sc_render needs none. It said: {said}"
@@ -120,15 +121,16 @@ class LiveEngine:
         return lines
 
     def quit(self) -> None:
+        """Quickly: an MCP client gives its server only a moment to end."""
+        self.collect_log()
+        shutil.rmtree(self.folder, ignore_errors=True)
         with suppress(SidechainError):
             self.send(osc.message("/quit"))
-            self._child.status(1.5)
+            self._child.status(0.5)
         self._child.end()
         self._socket.close()
-        self.collect_log()
         with suppress(OSError):
             Path(f"/dev/shm/SuperColliderServer_{self.port}").unlink()  # left behind if it was killed
-        shutil.rmtree(self.folder, ignore_errors=True)
 
     def _ask(self, packets: list[bytes], answer: str, *values: int) -> tuple[list[int | float | str], list[str]]:
         with self._asking:

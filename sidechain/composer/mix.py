@@ -2,11 +2,14 @@
 
 import os
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,15 +21,18 @@ from sidechain.composer.arrangement import Arrangement
 from sidechain.composer.cache import Cache
 from sidechain.composer.job import Job
 from sidechain.composer.plan import BLOCK_FRAMES, Part
-from sidechain.composer.takes import Interleaved, Take, whole_blocks
+from sidechain.composer.takes import Facts, GrowingTake, Interleaved, Take, whole_blocks
 from sidechain.effects.signal import Signal
 from sidechain.errors import CancelledError
 from sidechain.progress import Progress
+
+Result = TypeVar("Result")
 
 RETURNS = "reverb and echo"
 SILENT_PEAK = 1e-5
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_SENT_FRAMES = 1 << 16
 _UNITY = np.ones(1, np.float32)
 
 
@@ -82,10 +88,14 @@ def dry_signal(job: Job, channel: Channel) -> Signal:
     return signal_of(job, [Channel(channel.name, _UNITY, _UNITY, channel.takes)])
 
 
-def record(
+@contextmanager
+def recording(
     job: Job, store: Cache, parts: Sequence[Part], plugins: hosted.Finder | None, progress: Progress
-) -> list[Channel]:
-    """A channel for each of `parts`, and then one for the reverb and echo if they send to them."""
+) -> Iterator[list[Channel]]:
+    """A channel for each of `parts`, and then one for the reverb and echo if they send to them.
+
+    That last one can be read while it is being rendered. Its peak is known once the block has ended.
+    """
     times_s = curves.block_times(0, whole_blocks(job.piece.frames), job.piece.sample_rate)
     channels = {
         part.name: Channel(part.name, curves.fader(part.gain_db, times_s), curves.ducking(part.pumps, times_s))
@@ -116,7 +126,7 @@ def record(
                 channels[name].takes.append(take)
                 channels[name].was_cached &= was_cached
 
-    workers = ThreadPoolExecutor(_CORES, thread_name_prefix="engine")
+    workers, aside = ThreadPoolExecutor(_CORES, thread_name_prefix="engine"), ThreadPoolExecutor(1)
     try:
         started = {workers.submit(takes.perform, job, store, run, partial(watch, i)): i for i, run in enumerate(runs)}
         first = {future: index for future, index in started.items() if not early.isdisjoint(runs[index].names)}
@@ -131,21 +141,25 @@ def record(
                     job, store, part, channel.takes, dry, instances, partial(watch, None)
                 )
                 channel.was_cached &= was_cached
-        returns = []
+        returns = None
         if any(channels[part.name].takes for part in senders):
-            found, was_cached = _space(
-                job, store, [(part, channels[part.name]) for part in senders], partial(watch, None)
-            )
-            returns.append(Channel(RETURNS, _UNITY, curves.ducking(job.plan.master.pumps, times_s), found, was_cached))
+            (file := job.folder / "returns.raw").touch()
+            sending = [(part, channels[part.name]) for part in senders]
+            space = aside.submit(_space, job, store, sending, file, partial(watch, None))
+            growing = GrowingTake(file, 0, whole_blocks(job.piece.frames), Facts([1], []), outcome=space)
+            returns = Channel(RETURNS, _UNITY, curves.ducking(job.plan.master.pumps, times_s), [growing])
         collect({future: index for future, index in started.items() if future not in first})
+        yield [*channels.values(), *filter(None, [returns])]
+        if returns:
+            returns.takes, returns.was_cached = space.result()
     finally:
         stopping.set()
         workers.shutdown(cancel_futures=True)
-    return [*channels.values(), *returns]
+        aside.shutdown()
 
 
 def _space(
-    job: Job, store: Cache, senders: Sequence[tuple[Part, Channel]], watch: takes.Watch
+    job: Job, store: Cache, senders: Sequence[tuple[Part, Channel]], output: Path, watch: takes.Watch
 ) -> tuple[list[Take], bool]:
     end, space = whole_blocks(job.piece.frames), job.plan.master.space
     sent = [
@@ -153,23 +167,39 @@ def _space(
         for part, channel in senders
     ]
 
+    def sends_at(start: int) -> Samples:
+        frames = min(_SENT_FRAMES, end - start)
+        reverb, echo = np.zeros((2, 2 * frames), np.float32)
+        for part, channel in senders:
+            faded = summed([(channel.takes, channel.fader)], start, frames)
+            for bus, amount in ((reverb, part.reverb), (echo, part.echo)):
+                if amount:
+                    bus += faded * np.float32(amount / 2)
+        return np.stack([bus[0::2] + bus[1::2] for bus in (reverb, echo)])
+
     def render() -> tuple[Path, list[str]]:
-        sends = job.folder / "sends.wav"
+        sends, starts = job.folder / "sends.wav", range(0, end, _SENT_FRAMES)
         with open_writer(sends, job.piece.sample_rate, 2, overwrite=True) as writer:
-            for start in range(0, end, READ_FRAMES):
-                block = np.zeros((2, min(READ_FRAMES, end - start)), np.float32)
-                for part, channel in senders:
-                    faded = summed([(channel.takes, channel.fader)], start, block.shape[1])
-                    mono = faded[0::2] + faded[1::2]
-                    for row, amount in zip(block, (part.reverb, part.echo), strict=True):
-                        if amount:
-                            row += mono * np.float32(amount / 2)
+            for block in ahead(partial(sends_at, start) for start in starts):
+                watch(0)
                 writer.write(block)
         arranged = Arrangement(job, store.locate, 0, end)
         arranged.add_space(sends=2, out=0)
-        return engine.render(arranged, 2, f"the {RETURNS}", watch, sends)
+        return engine.render(arranged, 2, f"the {RETURNS}", watch, sends, output)
 
     return takes.kept(job, store, takes.key_of(job, store, [space], space, sent, end), render, [RETURNS], 0, end)
+
+
+def ahead(steps: Iterable[Callable[[], Result]], threads: int = _CORES) -> Iterator[Result]:
+    """The steps' results in order, worked out on other threads a little before they are needed."""
+    with ThreadPoolExecutor(threads) as workers:
+        coming: deque[Future[Result]] = deque()
+        for step in steps:
+            coming.append(workers.submit(step))
+            if len(coming) > threads:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()
 
 
 def silences(job: Job, channels: Sequence[Channel]) -> list[str]:

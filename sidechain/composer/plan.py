@@ -79,7 +79,7 @@ class Definition(Struct):
 
     blob: bytes
     weight: Annotated[int, Meta(ge=0, le=1 << 20)]
-    """Its audio-rate unit generators: a guide to its cost."""
+    """A guide to what a frame of it costs."""
 
 
 class Note(Struct, array_like=True):

@@ -2,8 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from pathlib import Path
 from secrets import token_hex
 
@@ -15,7 +14,6 @@ from sidechain.analysis.analyzer import Analysis, Analyzer
 from sidechain.analysis.catalog import RENDER_MEASURES, Measurement, expand, rounded
 from sidechain.analysis.findings import Finding, findings
 from sidechain.analysis.summary import summarize
-from sidechain.audio.buffer import Samples
 from sidechain.audio.writer import SUFFIXES, open_writer
 from sidechain.composer import engine, exports, hosted, master_bus, mix
 from sidechain.composer.cache import Cache
@@ -73,11 +71,11 @@ def render(
     with run_code(piece, part_of(progress, 0, 0.02)) as job, Cache(job) as store:
         if midi:
             exports.require_notes(job.plan)
-        channels = mix.record(job, store, job.plan.parts, plugins, part_of(progress, 0.02, 0.9))
-        stemmed = [each for each in channels if each.takes] if stems_folder else []
-        stems = exports.stem_files(stems_folder or "", [each.name for each in stemmed], overwrite=overwrite)
-        gain = master_bus.gain_for_loudness(job, channels, part_of(progress, 0.9, 0.9))
-        analysis = _written(master_bus.mastered(job, channels, gain), file, keys, part_of(progress, 0.9, 1))
+        with mix.recording(job, store, job.plan.parts, plugins, part_of(progress, 0.02, 0.9)) as channels:
+            stemmed = [each for each in channels if each.takes] if stems_folder else []
+            stems = exports.stem_files(stems_folder or "", [each.name for each in stemmed], overwrite=overwrite)
+            gain = master_bus.gain_for_loudness(job, channels, part_of(progress, 0.9, 0.9))
+            analysis = _written(master_bus.mastered(job, channels, gain), file, keys, part_of(progress, 0.9, 1))
         for channel, stem in zip(stemmed, stems, strict=True):
             mix.write_signal(mix.signal_of(job, [channel], master_bus.fader(job, gain)), stem, overwrite=True)
         if midi:
@@ -104,21 +102,14 @@ def render(
 
 def _written(signal: Signal, file: Path, keys: Sequence[str], progress: Progress) -> Analysis:
     analyzer = Analyzer(signal.sample_rate, signal.channels, keys, content_type="music")
+    blocks = signal.blocks(size=_HANDED_FRAMES)
     with open_writer(file, signal.sample_rate, signal.channels, overwrite=True) as writer:
-        for block in _one_ahead(signal.blocks(size=_HANDED_FRAMES)):
+        # The next block is mixed and limited on another core.
+        for block in mix.ahead([blocks.__next__] * math.ceil(signal.frames / _HANDED_FRAMES), threads=1):
             progress(writer.frames / signal.frames)
             analyzer.feed(block)
             writer.write(block)
         return analyzer.finish()
-
-
-def _one_ahead(blocks: Iterator[Samples]) -> Iterator[Samples]:
-    """Mixes and limits the next block on another core."""
-    with ThreadPoolExecutor(1) as worker:
-        coming = worker.submit(next, blocks, None)
-        while (block := coming.result()) is not None:
-            coming = worker.submit(next, blocks, None)
-            yield block
 
 
 def _warnings(job: Job, channels: Sequence[mix.Channel], analysis: Analysis) -> list[str]:

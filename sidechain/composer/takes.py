@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -22,7 +23,7 @@ Interleaved = NDArray[np.float32]
 Watch = Callable[[float], None]
 
 MOST_SLICES = 8
-_STARTUP_COST = 8e7  # in unit generators times frames: about what starting the engine costs
+_WORTH_HALVING = 6e9  # in weight times frames: about twenty times what starting the engine costs
 _GUESSED_LENGTH_S = 1.5
 _SCANNED_FRAMES = 1 << 16
 
@@ -57,6 +58,22 @@ class Take:
             if channels > 2:
                 read = read.reshape(-1, channels)[:, 2 * self.pair : 2 * self.pair + 2].ravel()
             stereo[2 * (first - start_frame) : 2 * (end - start_frame)] += read
+
+
+@dataclass(frozen=True, kw_only=True)
+class GrowingTake(Take):
+    """One that can be read while the engine is still writing it."""
+
+    outcome: Future[tuple[list[Take], bool]]
+
+    def add_to(self, stereo: Interleaved, start_frame: int) -> None:
+        end = start_frame + len(stereo) // 2
+        while not self.outcome.done() and (end >= self.end_frame or self.file.stat().st_size < 8 * end):
+            wait([self.outcome], 0.002)
+        if self.outcome.done():
+            self.outcome.result()[0][0].add_to(stereo, start_frame)
+        else:
+            super().add_to(stereo, start_frame)
 
 
 @dataclass(frozen=True)
@@ -105,7 +122,7 @@ def _sliced(job: Job, part: Part) -> list[Run]:
     """Stretches of equal cost. Their number does not depend on the machine, or the rounding of their sum would."""
     costs = [_cost(job, command) for command in part.commands]
     whole = max(sum(costs), 1)
-    count = min(MOST_SLICES, 2 ** max(0, math.floor(math.log(whole / _STARTUP_COST, 4))))
+    count = min(MOST_SLICES, 2 ** max(0, 1 + math.floor(math.log(whole / _WORTH_HALVING, 3))))
     slices: list[list[Command]] = [[] for _ in range(count)]
     slice_of: dict[Node | None, int] = {}
     spent = 0.0

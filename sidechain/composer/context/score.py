@@ -38,6 +38,7 @@ OWN_ROUTING = "score"
 """The part that holds groups, buses and buffers, and the notes without a part if there are any of those."""
 
 _UNKNOWN_LENGTH_S = 0.25
+_LOWEST = dict.fromkeys((*TIMES, "cutoff", "offset"), 0.0) | {"freq": 1.0, "tune": 0.01, "decay": 0.001}
 
 
 @dataclass
@@ -155,15 +156,14 @@ class Score(supriya.Score):
         is_ours = isinstance(synthdef, Instrument)
         for name, given in settings.items():
             if name not in known:
-                raise unknown_name(f"control of {synthdef.name} is named", name, known)
+                raise unknown_name(f"control of {synthdef.name} is named", name, sorted(known))
             value = _control_value(name, given, len(known[name]))
             if isinstance(synthdef, Instrument) and name in synthdef.fixed and not isinstance(value, float):
                 if not isinstance(value, Curve):
                     raise SidechainError(f"{name} of {synthdef.name} is read once, so it takes a number or a ramp.")
                 value = curves.value_at(value, time_s)
-            if is_ours and isinstance(value, float) and (value < 0 or (value == 0 and name in ("freq", "decay"))):
-                if name in (*TIMES, "freq", "cutoff", "tune", "offset"):
-                    raise SidechainError(f"{name} of {synthdef.name} cannot be {value:g}.")
+            if is_ours and name in _LOWEST and isinstance(value, float) and value < _LOWEST[name]:
+                raise SidechainError(f"{name} of {synthdef.name} cannot be {value:g}; the least is {_LOWEST[name]}.")
             controls[name] = value
         return controls
 

@@ -50,7 +50,7 @@ def names(studio: Studio) -> dict[str, Any]:
     """All that the code sees."""
     seen: dict[str, Any] = {"__name__": "__main__", "supriya": supriya, "math": math, "random": random, "np": np}
     for module in (supriya.patterns, supriya.ugens, supriya):
-        seen |= {name: getattr(module, name) for name in module.__all__ if not name.startswith("_")}
+        seen |= {name: value for name, value in vars(module).items() if name in module.__all__ and name[0] != "_"}
     for name in ("render", "plot", "graph"):
         del seen[name]
     brief = studio.brief
@@ -126,7 +126,8 @@ def _explained(error: BaseException, brief: Brief, known: list[str]) -> str:
     if not lines:
         return problem
     callers = "".join(f", called from line {line}" for line in list(dict.fromkeys(reversed(lines)))[1:4])
-    return f"Error at line {lines[-1]}{callers}: {problem[:1200]}\n    {linecache.getline(FILE_NAME, lines[-1]).strip()[:200]}"
+    source = linecache.getline(FILE_NAME, lines[-1]).strip()
+    return f"Error at line {lines[-1]}{callers}: {problem[:1200]}\n    {source[:200]}"
 
 
 def main() -> None:

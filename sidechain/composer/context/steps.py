@@ -57,7 +57,7 @@ def hits(
     accent: float = 1.4,
     seed: str = "",
 ) -> Iterator[Hit]:
-    """The pattern, repeated from `start_s` up to `end_s`. `swing` is the share of a step by which every second is late."""
+    """The pattern, repeated from `start_s` up to `end_s`. Every other step is late by `swing` of a step."""
     if not 0 <= swing < 1:
         raise SidechainError(f"swing must be from 0 (straight) to under 1; 0.33 is triplets. It is {swing:g}.")
     if not step_s >= 0.001:

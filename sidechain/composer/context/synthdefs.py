@@ -61,7 +61,7 @@ def prepared(synthdef: SynthDef) -> Prepared:
     seeded = _seeded(ugens)
     digest = hashlib.sha256(SynthDef(seeded, "_").compile()).hexdigest()[:12]
     name = f"{(synthdef.name or 'synth').encode('ascii', 'replace').decode()[:40]}.{digest}"
-    definition = Definition(SynthDef(seeded, name).compile(), sum(map(_is_audio, ugens)) + len(ugens) // 8)
+    definition = Definition(SynthDef(seeded, name).compile(), sum(map(_weight, ugens)))
     defaults = {key: parameter.value for key, (parameter, _) in synthdef.parameters.items()}
     return Prepared(name, definition, defaults, sharing, tuple(outputs), ends)
 
@@ -72,6 +72,13 @@ def _is(value: Any, kind: type) -> bool:
 
 def _is_audio(ugen: Any) -> bool:
     return bool(ugen.calculation_rate == CalculationRate.AUDIO)
+
+
+def _weight(ugen: Any) -> int:
+    """Arithmetic is done in vectors and costs little. A bank of resonators costs by its size."""
+    if not _is_audio(ugen) or isinstance(ugen, ug.BinaryOpUGen):
+        return int(ugen.calculation_rate != CalculationRate.SCALAR)
+    return 12 + len(ugen.inputs) * (type(ugen).__name__ == "Klank")
 
 
 def _exact(out: Any) -> Any:

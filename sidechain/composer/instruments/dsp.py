@@ -12,6 +12,17 @@ Signal = Any
 _SIXTY_DB = math.log(1000)
 
 
+@supriya.ugens.ugen(ar=True)
+class Klank(supriya.ugens.UGen):
+    """The engine's bank of resonators. supriya's own wrapper takes no signals among the partials."""
+
+    source = supriya.ugens.param()
+    frequency_scale = supriya.ugens.param(1)
+    frequency_offset = supriya.ugens.param(0)
+    decay_scale = supriya.ugens.param(1)
+    partials = supriya.ugens.param(unexpanded=True)
+
+
 def stereo(left: Signal, right: Signal) -> Signal:
     return ug.UGenVector(left, right)
 
@@ -44,6 +55,11 @@ def envelope(
 def fall(time: Signal, attack: float = 0.0003) -> Signal:
     """From 1, down by 60 dB in `time`, and to nothing in twice that."""
     return envelope([0, 1, 0], [attack, time * 2], ["linear", -2 * _SIXTY_DB])
+
+
+def contact() -> Signal:
+    """Rises smoothly to 1 while a beater touches."""
+    return envelope([0, 1], [0.002], "sine")
 
 
 def slow_fall(time: Signal) -> Signal:
@@ -99,16 +115,20 @@ def sung(hz: Signal, vibrato_cents: Signal, rate_hz: float = 5.3, drift_cents: f
 
 
 def section(hz: Signal, players: int, detune_cents: Signal, vibrato_cents: Signal = None) -> Signal:
-    """Saws tuned evenly about `hz`, alternately left and right. One or two in the middle hold the pitch."""
+    """Saws tuned evenly about `hz`, half on the left and half on the right."""
     offsets = [(2 * each / (players - 1) - 1) for each in range(players)]
     pitches = [hz * cents(detune_cents * math.copysign(abs(each) ** 1.3, each)) for each in offsets]
     saws = [
         saw(each * cents(wander(0.7) * 2) if vibrato_cents is None else sung(each, vibrato_cents)) for each in pitches
     ]
-    # Sharp and flat players on each side, so that neither side is out of tune.
-    left = total(each for place, each in enumerate(saws) if min(place, players - 1 - place) % 2 == 0)
-    right = total(each for place, each in enumerate(saws) if min(place, players - 1 - place) % 2 == 1)
-    return narrowed(stereo(left, right), 0.7) * players**-0.5
+    # Sharp and flat players on each side, so that neither is out of tune, and unequal, so that beats do not cancel.
+    sides = []
+    for side in (0, 1):
+        levels = {place: 1 - 0.45 * (place % 2) for place in range(players) if place.bit_count() % 2 == side}
+        sides.append(
+            total(saws[place] * (level * 0.7 / math.hypot(*levels.values())) for place, level in levels.items())
+        )
+    return narrowed(stereo(*sides), 0.7)
 
 
 def audible(hz: Signal) -> Signal:
@@ -148,16 +168,11 @@ def peaked(signal: Signal, *bells: tuple[float, float, float]) -> Signal:
 
 def modes(hz: Signal, decay: Signal, partials: Iterable[tuple[Signal, Signal, Signal]]) -> Signal:
     """A struck body. Each partial is a ratio to `hz`, a level, and a share of `decay`."""
-    ratios, levels, shares = zip(*partials, strict=True)
     highest = ug.SampleRate.ir() * 0.45 / hz
-    return ug.Klank.ar(
-        source=ug.Impulse.ar(frequency=0),
-        frequencies=ratios,
-        amplitudes=[(highest > ratio) * level for ratio, level in zip(ratios, levels, strict=True)],
-        decay_times=shares,
-        frequency_scale=hz,
-        decay_scale=decay,
-    )
+    ringing = [each for ratio, level, share in partials for each in (ratio, (highest > ratio) * level, share)]
+    resonators: Any = Klank
+    ring = resonators.ar(source=ug.Impulse.ar(frequency=0), frequency_scale=hz, decay_scale=decay, partials=ringing)
+    return ring * contact()  # every resonator starts at its crest, which would click
 
 
 def string(hz: Signal, decay: Signal, *, count: int, place: float, damping: float, stiffness: Signal = 0) -> Signal:
@@ -168,7 +183,7 @@ def string(hz: Signal, decay: Signal, *, count: int, place: float, damping: floa
         [
             (
                 n * (stiffness * (n * n - 1) + 1) ** 0.5,
-                math.sin(math.pi * n * place) / math.sin(math.pi * place) / n**1.5,
+                math.sin(math.pi * n * place) / math.sin(math.pi * place) / n**1.35,
                 1 / (1 + damping * (n - 1) ** 1.2),
             )
             for n in range(1, count + 1)
@@ -178,4 +193,6 @@ def string(hz: Signal, decay: Signal, *, count: int, place: float, damping: floa
 
 def knock(hz: Signal, time: float, width: float = 1.0) -> Signal:
     """The noise of a hammer, pick or stick."""
-    return bandpass(noise(), hz, width) * fall(time)
+    return lowpass(bandpass(noise(), hz, width), hz * 3) * envelope(
+        [0, 1, 0], [0.0015, time * 2], ["sine", -2 * _SIXTY_DB]
+    )

@@ -20,7 +20,7 @@ from sidechain.composer.instruments.dsp import (
 from sidechain.composer.instruments.instrument import Voice, held, struck
 
 
-@struck("keys", 0, freq=261.63, decay=7, release=0.15, brightness=0.5)
+@struck("keys", 1.4, freq=261.63, decay=7, release=0.15, brightness=0.5)
 def piano(v: Voice) -> Signal:
     """Stiff strings and a felt hammer"""
     stiffness = (v.freq / 261.63).max(0.4) ** 1.4 * 2.6e-4
@@ -42,7 +42,7 @@ def piano(v: Voice) -> Signal:
     return highpass(stereo(prompt + after * 0.35, prompt * 0.8 + after * 0.55) + thump, 55)
 
 
-@struck("keys", 0, freq=261.63, decay=5, release=0.12, brightness=0.5, tremolo=0.2)
+@struck("keys", -1.3, freq=261.63, decay=5, release=0.12, brightness=0.5, tremolo=0.2)
 def electric_piano(v: Voice) -> Signal:
     """Tines with a bark, and stereo tremolo"""
     reach = (500 / v.freq).min(1.3) * v.brightness
@@ -52,7 +52,7 @@ def electric_piano(v: Voice) -> Signal:
     return highpass(body + tine, 30) * stereo(1 + sway, 1 - sway)
 
 
-@held("keys", 0, freq=261.63, attack=0.005, release=0.05, brightness=0.5, rotor=5.8)
+@held("keys", -9.2, freq=261.63, attack=0.005, release=0.05, brightness=0.5, rotor=5.8)
 def organ(v: Voice) -> Signal:
     """Drawbars through a rotating speaker"""
 
@@ -65,21 +65,21 @@ def organ(v: Voice) -> Signal:
     return horn * (turning * 0.25 + 1) + bars((1, 1), (2, 0.65)) + knock(2500, 0.015) * 0.5
 
 
-@struck("keys", 0, freq=130.81, decay=2, release=0.02, cutoff=5000)
+@struck("keys", -4.2, freq=130.81, decay=2, release=0.02, cutoff=5000)
 def clavinet(v: Voice) -> Signal:
     """Nasal and funky"""
     wire = string(v.freq, v.decay, count=32, place=0.055, damping=0.07, stiffness=2e-5)
     return lowpass(peaked(highpass(wire, 160), (1800, 1.2, 7)), v.cutoff)
 
 
-@struck("mallets", 0, freq=261.63, decay=1.4, hardness=0.5)
+@struck("mallets", 6.2, freq=261.63, decay=1.4, hardness=0.5)
 def marimba(v: Voice) -> Signal:
     """Rosewood bars"""
     bar = modes(v.freq, v.decay, [(1, 1, 1), (3.99, v.hardness * 0.7, 0.25), (9.9, v.hardness * 0.25, 0.08)])
     return bar + knock(v.freq * 3, 0.025) * (v.hardness * 0.5)
 
 
-@struck("mallets", 0, freq=349.23, decay=5, release=0.15, hardness=0.5, tremolo=0.3)
+@struck("mallets", 3.6, freq=349.23, decay=5, release=0.15, hardness=0.5, tremolo=0.3)
 def vibraphone(v: Voice) -> Signal:
     """Metal bars with a motor"""
     bar = modes(v.freq, v.decay, [(1, 1, 1), (4, v.hardness * 0.5, 0.3), (10.05, v.hardness * 0.16, 0.09)])
@@ -95,7 +95,7 @@ def bell(v: Voice) -> Signal:
     return stereo(ring + twin, ring - twin) + knock(5000, 0.015) * 0.15
 
 
-@struck("mallets", 0, freq=1046.5, decay=2.2)
+@struck("mallets", 3.6, freq=1046.5, decay=2.2)
 def music_box(v: Voice) -> Signal:
     """Tiny steel comb"""
     return (
@@ -104,7 +104,7 @@ def music_box(v: Voice) -> Signal:
     )
 
 
-@struck("mallets", 0, freq=440, decay=1.6)
+@struck("mallets", 5.7, freq=440, decay=1.6)
 def kalimba(v: Voice) -> Signal:
     """Thumb piano"""
     tine = modes(v.freq, v.decay, [(1, 1, 1), (2, 0.05, 0.4), (5.9, 0.3, 0.09), (14.2, 0.08, 0.03)])

@@ -17,7 +17,7 @@ from msgspec import Struct
 Role = Literal["code", "engine", "live engine"]
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446  # the same on every architecture
-_EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _REMOVE_FILE, _MAKE_REG = 1, 2, 4, 8, 32, 256
+_EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _REMOVE_FILE, _MAKE_REG, _MAKE_SOCK = 1, 2, 4, 8, 32, 256, 512
 _TRUNCATE = 1 << 14
 _CONNECT_TCP = 2
 _SET_NO_NEW_PRIVS = 38
@@ -37,6 +37,7 @@ _LIVE_CALLS = """
     connect bind listen accept accept4 getsockname getpeername getsockopt setsockopt shutdown socketpair
     sendto sendmsg recvfrom recvmsg ioctl fcntl flock fchmod fallocate unlink unlinkat memfd_create mlock munlock
     sched_setscheduler sched_getscheduler sched_getparam sched_setparam prctl signalfd4 timerfd_gettime umask
+    semget semop semtimedop semctl
 """
 _HARMLESS_FCNTLS = (0, 1, 2, 3, 1030)  # duplicate and get or set close-on-exec; F_SETOWN would signal others
 _HARMLESS_IOCTLS = (0x5401, 0x5450, 0x5451)  # TCGETS, FIONCLEX, FIOCLEX
@@ -135,7 +136,7 @@ def _restrict_files(rules: Rules) -> None:
     ruleset = _checked(libc().syscall(_CREATE_RULESET, attributes, ctypes.c_size_t(len(attributes)), 0))
     read = _READ_FILE | _READ_DIR
     # No links, pipes or folders: whoever reads the folder afterwards finds only plain files.
-    write = read | _WRITE_FILE | _TRUNCATE | _MAKE_REG | (_REMOVE_FILE if rules.role == "live engine" else 0)
+    write = read | _WRITE_FILE | _TRUNCATE | _MAKE_REG | (_REMOVE_FILE | _MAKE_SOCK) * (rules.role == "live engine")
     for places, access in ((rules.read, read), (rules.write, write), (rules.execute, _READ_FILE | _EXECUTE)):
         for place in filter(Path.exists, map(Path, places)):
             applicable = known if place.is_dir() else known & (_EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE)

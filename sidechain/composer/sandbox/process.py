@@ -83,7 +83,7 @@ class _Launcher:
 
     def start(self, task: Task) -> Child:
         ours, theirs = socket.socketpair()
-        with self._starting, theirs, open(os.memfd_create("task"), "wb", buffering=0) as file:
+        with self._starting, theirs, os.fdopen(os.memfd_create("task"), "wb", buffering=0) as file:
             file.write(msgspec.msgpack.encode(task))
             socket.send_fds(self.connection(), [b"."], [theirs.fileno(), file.fileno()])
         return _Confined(ours)
