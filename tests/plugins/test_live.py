@@ -254,11 +254,17 @@ def test_a_fault_on_the_audio_thread_is_named_and_survived(tmp_path, env, plugin
         assert server.play_note(velocity=127, gate_ms=50, wait=True)["peak_db"] == pytest.approx(-18, abs=0.1)
 
 
-def test_what_is_not_finite_or_too_loud_never_reaches_the_loudspeakers(server, jack):
+def test_clipping_is_reported_and_what_is_not_finite_plays_as_silence(server, jack):
     load(server, "Sine", "Not Finite")
     server.set_param(id="0", real=20)
     played = server.play_note(note=69, velocity=127, gate_ms=100, wait=True)
     assert (played["peak_db"], played["notice"]) == (pytest.approx(8, abs=0.1), "It clipped at full scale.")
+    server.play_note(note=69, velocity=127, hold=True)
+    wave = heard(jack)
+    # The sine is steep only where it crosses 0, so a 0 between two loud samples was a NaN.
+    gaps = np.flatnonzero((wave[1:-1] == 0) & (wave[:-2] * wave[2:] > 0.25))
+    assert len(gaps) > 20
+    assert not (np.diff(gaps) % 1000).any()
 
 
 def test_an_lv2_synth_plays_on_while_it_is_rendered(server, jack):

@@ -145,6 +145,7 @@ class Copy:
         watched = patient and blueprint.lv2 is None and blueprint.waits_in_vain < _MAX_WAITS_IN_VAIN
         before = (self.state() if self.used else blueprint.first_state) if watched else None
         self.used = True
+        self.take_back()
         load()
         self.settle()
         deadline = time.monotonic() + _LATE_STATE_TIMEOUT_S

@@ -19,7 +19,7 @@ from sidechain.plugins.host.slot import Slot
 MAX_PHRASES = 200
 AUDIBLE = 1e-4
 _TAIL_IS_OVER_S = 0.1
-_ALL_SOUND_OFF, _ALL_NOTES_OFF = 120, 123
+_PANIC = (120, 123)  # all sound off, all notes off
 
 
 class Speakers:
@@ -85,14 +85,7 @@ class Speakers:
             return 0
         player.set_muted(True)
         ended = self.release({owner for owner, _ in self._phrases})
-        # Each twice, because JUCE 8 passes on only a value that differs from the last.
-        messages = [
-            (midi.CONTROL | channel, number, value)
-            for channel in range(16)
-            for number in (_ALL_SOUND_OFF, _ALL_NOTES_OFF)
-            for value in (1, 0)
-        ]
-        _send(player, messages)
+        _send(player, [(midi.CONTROL | channel, number, 0) for channel in range(16) for number in _PANIC])
         self._reset_controllers(player)
         return ended
 
@@ -122,13 +115,13 @@ class Speakers:
 
     def _follow_chain(self, player: Player) -> None:
         chain = [(slot, slot.bypassed) for slot in self._rack.slots]
-        if chain == self._chain:
-            return
-        for slot in [slot for slot, _ in chain if slot not in dict(self._chain)]:
-            _prepare(slot.live, player.sample_rate)
-            slot.live.lend(self._moved)
-        player.set_chain([(slot.live.native, slot.blueprint.accepts_midi, bypassed) for slot, bypassed in chain])
-        self._chain = chain
+        for slot, _ in chain:
+            if slot not in dict(self._chain):
+                _prepare(slot.live, player.sample_rate)
+            slot.live.lend(self._moved)  # again, since loading a patch ends a loan
+        if chain != self._chain:
+            player.set_chain([(slot.live.native, slot.blueprint.accepts_midi, bypassed) for slot, bypassed in chain])
+            self._chain = chain
 
     def _clear_tails(self, player: Player) -> None:
         sounding = _send(player, []).peak() > AUDIBLE

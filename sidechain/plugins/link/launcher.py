@@ -92,8 +92,9 @@ def discard(channel: Channel) -> None:
 
 def _spawn(host: HostFolder) -> "subprocess.Popen[bytes]":
     environment = os.environ | desktop.environment() | {"OPENBLAS_NUM_THREADS": "1"}
-    if sys.platform == "linux" and not (environment.get("DISPLAY") or environment.get("WAYLAND_DISPLAY")):
-        environment["QT_QPA_PLATFORM"] = "offscreen"  # or Qt plugins abort as they load
+    if sys.platform == "linux":
+        # Editors are embedded in X11 windows, and with no display to reach, Qt plugins would abort as they load.
+        environment["QT_QPA_PLATFORM"] = "xcb;offscreen"
     with host.log_file.open("ab") as log:
         return subprocess.Popen(
             [sys.executable, "-P", "-m", "sidechain.plugins.host", *["--fork"] * _FORKS],
