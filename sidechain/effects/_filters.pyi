@@ -22,3 +22,6 @@ def sweep(
 
     `state` has four values.
     """
+
+def multiply(a: Samples, b: Samples, out: Samples) -> None:
+    """The matrix product, of at least 4 rows and 64 columns. BLAS's threads would crawl whenever a core is busy."""

@@ -155,3 +155,41 @@ def sweep(
             &pair[0, 0], &pair[last, 0], pair.shape[1], &knots[0, 0], &knots[last, 0], damping, dry, band, low,
             &state[0], &out[0, 0], &out[last, 0],
         )
+
+
+cdef vectorized _four_rows(
+    const float* a, Py_ssize_t inner, const float* b, Py_ssize_t columns, float* out
+) noexcept nogil:
+    cdef float first[FIR_LANES]
+    cdef float second[FIR_LANES]
+    cdef float third[FIR_LANES]
+    cdef float fourth[FIR_LANES]
+    cdef Py_ssize_t k, lane
+    for lane in range(FIR_LANES):
+        first[lane] = second[lane] = third[lane] = fourth[lane] = 0
+    for k in range(inner):
+        for lane in range(FIR_LANES):
+            first[lane] += a[k] * b[k * columns + lane]
+            second[lane] += a[inner + k] * b[k * columns + lane]
+            third[lane] += a[2 * inner + k] * b[k * columns + lane]
+            fourth[lane] += a[3 * inner + k] * b[k * columns + lane]
+    for lane in range(FIR_LANES):
+        out[lane] = first[lane]
+    for lane in range(FIR_LANES):
+        out[columns + lane] = second[lane]
+    for lane in range(FIR_LANES):
+        out[2 * columns + lane] = third[lane]
+    for lane in range(FIR_LANES):
+        out[3 * columns + lane] = fourth[lane]
+
+
+def multiply(const float[:, ::1] a, const float[:, ::1] b, float[:, ::1] out):
+    cdef Py_ssize_t rows = a.shape[0], columns = b.shape[1], strip, group, row, column
+    if rows < 4 or columns < FIR_LANES or a.shape[1] != b.shape[0] or out.shape[0] != rows or out.shape[1] != columns:
+        raise ValueError("the shapes do not match")
+    with nogil:
+        for strip in range((columns + FIR_LANES - 1) // FIR_LANES):
+            column = min(strip * FIR_LANES, columns - FIR_LANES)
+            for group in range((rows + 3) // 4):
+                row = min(4 * group, rows - 4)
+                _four_rows(&a[row, 0], a.shape[1], &b[0, column], columns, &out[row, column])

@@ -2,6 +2,9 @@
 """The loops of effects that steer a gain. `_gains.pyi` describes them."""
 
 from libc.math cimport fabsf
+from libc.stdint cimport uint8_t
+
+import numpy as np
 
 include "_correlate.pxi"
 
@@ -10,6 +13,7 @@ cdef enum:
     RUN = 1024
     TAPS = 48
     STRIP = 64
+    LEVELS = 64
 
 CELL_FRAMES = CELL
 CREST_TAPS = TAPS
@@ -76,28 +80,52 @@ cdef vectorized _crests(const float* before, const float* at, const float* after
         out[i] = max(out[i], fabsf(at[i]) + eighth * slope * slope / bend)
 
 
-def raise_crests(const float[::1] x, const float[:, ::1] taps, const float[::1] near, float floor, float[::1] out):
-    cdef float between[3][STRIP + 1]
+cdef void _interpolate(const float* strip, const float* taps, float* out) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(STRIP):
+        out[i] = 0
+    _add_correlation(strip - TAPS // 2 + 1, taps, TAPS, STRIP, out)
+
+
+cdef float _largest(const float* cells) noexcept nogil:
+    return max(max(cells[0], cells[1]), max(cells[2], cells[3]))
+
+
+def raise_crests(
+    const float[::1] x, const float[:, ::1] taps, const float[::1] bounds, float floor, float[::1] out
+):
+    cdef float early[STRIP + 1]
+    cdef float middle[STRIP]
+    cdef float late[STRIP]
+    cdef float doubt[STRIP]
     cdef float crests[STRIP]
     cdef const float* strip
-    cdef Py_ssize_t number, cell, i, phase
-    if x.shape[0] < out.shape[0] * CELL + TAPS or near.shape[0] < out.shape[0] or out.shape[0] % (STRIP // CELL):
+    cdef Py_ssize_t number, cell, i
+    if x.shape[0] < out.shape[0] * CELL + TAPS or bounds.shape[0] < out.shape[0] or out.shape[0] % (STRIP // CELL):
         raise ValueError("the shapes do not match")
     with nogil:
         for number in range(out.shape[0] // (STRIP // CELL)):
             cell = number * (STRIP // CELL)
-            if max(max(near[cell], near[cell + 1]), max(near[cell + 2], near[cell + 3])) <= floor:
+            if _largest(&bounds[cell]) <= floor:
                 continue
             strip = &x[cell * CELL + TAPS // 2]
-            for phase in range(3):
-                for i in range(STRIP):
-                    between[phase][i] = crests[i] = 0
-                _add_correlation(strip - TAPS // 2 + 1, &taps[phase, 0], TAPS, STRIP, between[phase])
-            _crests(strip, between[0], between[1], crests)
-            _crests(between[0], between[1], between[2], crests)
-            _crests(between[1], between[2], strip + 1, crests)
-            between[0][STRIP] = between[2][STRIP - 1]
-            _crests(between[2], strip + 1, &between[0][1], crests)
+            _interpolate(strip, &taps[1, 0], middle)
+            _raise_peaks(middle, STRIP // CELL, &out[cell])
+            # With a point every half frame, no crest is more than 3 dB over the nearest.
+            if max(_largest(&out[cell]), fabsf(strip[STRIP])) * 1.42 <= floor:
+                continue
+            _interpolate(strip, &taps[0, 0], early)
+            _interpolate(strip, &taps[2, 0], late)
+            _interpolate(strip, &taps[3, 0], doubt)
+            early[STRIP] = late[STRIP - 1]
+            for i in range(STRIP):
+                crests[i] = 0
+            _crests(strip, early, middle, crests)
+            _crests(early, middle, late, crests)
+            _crests(middle, late, strip + 1, crests)
+            _crests(late, strip + 1, &early[1], crests)
+            for i in range(STRIP):
+                crests[i] += fabsf(doubt[i])
             _raise_peaks(crests, STRIP // CELL, &out[cell])
 
 
@@ -143,3 +171,23 @@ def switch(float[::1] levels, float opens, float closes, double rise, double hol
             position = min(1.0, position + rise) if left > 0 else max(0.0, position - fall)
             levels[i] = <float> position
     state[0], state[1] = position, left
+
+
+def find_changes(const float[::1] levels, const float[::1] prices, float farthest, uint8_t[::1] out):
+    cdef float costs[LEVELS]
+    cdef Py_ssize_t count = min(levels.shape[0], prices.shape[0], out.shape[0]), i, level, best = 0
+    cdef uint8_t[:, ::1] came_from = np.empty((count, LEVELS), np.uint8)
+    cdef float least = 0
+    with nogil:
+        for level in range(LEVELS):
+            costs[level] = 0
+        for i in range(count):
+            for level in range(LEVELS):
+                came_from[i, level] = level if costs[level] - least <= prices[i] else best
+                costs[level] = min(costs[level] - least, prices[i]) + min(fabsf(levels[i] - level), farthest)
+            for level in range(LEVELS):
+                best = level if costs[level] < costs[best] else best
+            least = costs[best]
+        for i in range(count - 1, -1, -1):
+            out[i] = came_from[i, best] != best
+            best = came_from[i, best]

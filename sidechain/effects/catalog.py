@@ -19,12 +19,14 @@ from sidechain.effects import (
     reverb,
     time_and_pitch,
 )
+from sidechain.effects.click_removal import ClickRemoval
+from sidechain.effects.clip_fix import ClipFix
 from sidechain.effects.effect import Arguments, Effect, Generator
 from sidechain.effects.hum_removal import HumRemoval
 from sidechain.effects.leveller import Leveller
 from sidechain.effects.limiter import Limiter
 from sidechain.effects.noise_reduction import NoiseReduction
-from sidechain.effects.repair import ClickRemoval, ClipFix, Repair
+from sidechain.effects.repair import Repair
 from sidechain.errors import SidechainError, unknown_name
 
 Kind = TypeVar("Kind", bound=Arguments)
@@ -39,7 +41,7 @@ def _name(kind: type[Arguments]) -> str:
 EFFECTS: dict[str, type[Effect]] = {
     _name(kind): kind
     for kind in (
-        *(gain.Amplify, gain.Normalize, gain.LoudnessNormalize, gain.Invert, gain.RemoveDcOffset),
+        *(gain.Amplify, gain.Normalize, gain.LoudnessNormalize, gain.Invert, gain.FixChannels, gain.RemoveDcOffset),
         *(fades.FadeIn, fades.FadeOut, fades.AdjustableFade, fades.StudioFadeOut),
         *(equalizers.HighPass, equalizers.LowPass, equalizers.NotchFilter, equalizers.BassAndTreble),
         *(equalizers.ParametricEq, equalizers.CurveEq, equalizers.MatchEq),
@@ -158,9 +160,9 @@ def _checked(owner: str, kind: type[msgspec.Struct], given: Mapping[str, Any]) -
                 )
             value = int(value) if whole else float(value)
         elif isinstance(expected, types.LiteralType):
-            value = _chosen(f"{owner} {name}", str(value), {str(each): each for each in expected.values})
-        elif isinstance(expected, types.VarTupleType) and isinstance(expected.item_type, types.StructType):
-            if isinstance(value, list | tuple) and all(isinstance(each, Mapping) for each in value):
-                value = [_checked(f"{owner} {name}", expected.item_type.cls, each) for each in value]
+            text = f"{value:g}" if isinstance(value, float) else str(value)
+            value = _chosen(f"{owner} {name}", text, {str(each): each for each in expected.values})
+        elif isinstance(item := getattr(expected, "item_type", None), types.StructType) and isinstance(value, list):
+            value = [_checked(f"{owner} {name}", item.cls, each) if isinstance(each, dict) else each for each in value]
         checked[name] = value
     return checked

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from sidechain.effects.signal import Blocks, Signal, Tape
 
 FRAMES = _gains.CELL_FRAMES
 
+Values = TypeVar("Values", Samples, Floats)
 Steering = Callable[[Samples], Samples]
 """Hears the next stretch of audio, and gives a gain in dB for each of its cells."""
 
@@ -49,6 +51,15 @@ def powers(block: Samples) -> Samples:
     for channel in block:
         _gains.raise_powers(channel, found)
     return found
+
+
+def sliding_max(values: Values, length: int) -> Values:
+    """The largest of each run of `length` values: `length - 1` fewer than `values`."""
+    span = 1
+    while span < length:
+        step = min(span, length - span)
+        values, span = np.maximum(values[:-step], values[step:]), span + step
+    return values
 
 
 def decibels(magnitudes: Samples) -> Samples:

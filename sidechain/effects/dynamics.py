@@ -124,7 +124,7 @@ class Duck(Effect, frozen=True, kw_only=True):
         if threshold_db is None:
             analysis = measured(context.second, ["lufs", "rms_db"])
             if analysis.silent or (level_db := loudness_db(analysis)) is None:
-                context.notes.append("The control is silent, so nothing was ducked.")
+                context.note("The control is silent, so nothing was ducked.")
                 return signal
             threshold_db = level_db - _CONTROL_UNDER_LOUDNESS_DB
         switch = _Switch(rate, threshold_db, threshold_db - 3, self.attack_ms, self.hold_ms, self.release_ms)

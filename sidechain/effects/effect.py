@@ -42,6 +42,10 @@ class Context:
     notes: list[str] = field(default_factory=list)
     """What effects found and did, in plain words, for the user."""
 
+    def note(self, text: str) -> None:
+        if text not in self.notes:  # the output may be read again
+            self.notes.append(text)
+
 
 class Arguments(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The first line of a subclass's docstring is its description in the catalogue."""

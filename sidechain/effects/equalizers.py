@@ -17,7 +17,7 @@ MOST_BANDS, MOST_POINTS = 64, 256
 THIRD_OCTAVES_HZ = 1000 * 2 ** (np.arange(-15, 13) / 3)
 
 Frequency = Annotated[float, within(5, 96_000)]
-_FLAT_Q = 0.7071
+_FLAT_Q = 0.5**0.5
 _EMPTY_BAND_DB = 55
 
 

@@ -37,6 +37,20 @@ class Invert(Effect, frozen=True, kw_only=True):
         return scaled(signal, -1)
 
 
+class FixChannels(Effect, frozen=True, kw_only=True):
+    """Mends a stereo pair: one side in both, the sides swapped, or the right's polarity flipped."""
+
+    use: Literal["left", "right", "swapped", "inverted_right"]
+
+    def process(self, signal: Signal, context: Context) -> Signal:
+        if signal.channels != 2:
+            raise SidechainError(f"fix_channels needs two channels, and this audio has {signal.channels}.")
+        if self.use == "inverted_right":
+            return scaled(signal, (1, -1))
+        rows = {"left": [0, 0], "right": [1, 1], "swapped": [1, 0]}[self.use]
+        return signal.mapped(lambda block, _: block[rows])
+
+
 class RemoveDcOffset(Effect, frozen=True, kw_only=True):
     """Centres each channel on zero."""
 
@@ -104,7 +118,7 @@ def _brought_to(signal: Signal, key: str, target_db: float, linked: bool, contex
             raise SidechainError(f"The loudness cannot be measured. {analysis.reasons[key]} Use the measure rms.")
         gains_db.append(0.0 if level_db is None else target_db - level_db)
         peaks_db.append(-np.inf if peak_db is None else peak_db + gains_db[-1])
-    context.notes.append(f"Gain {', '.join(f'{each:+.2f}' for each in gains_db)} dB.")
+    context.note(f"Gain {', '.join(f'{each:+.2f}' for each in gains_db)} dB.")
     if max(peaks_db) > 1e-6:
-        context.notes.append(f"The peak is now {max(peaks_db):+.2f} dBFS: add a limiter.")
+        context.note(f"The peak is now {max(peaks_db):+.2f} dBFS: add a limiter.")
     return scaled(signal, [amplitude(each) for each in gains_db])

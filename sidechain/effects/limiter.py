@@ -12,26 +12,23 @@ from sidechain.effects.signal import Signal
 
 _SIDE = _gains.CREST_TAPS // 2
 _TAPS = np.array([fir.low_pass(np.arange(1 - _SIDE, _SIDE + 1) - at, 0.5, _SIDE, 5.0) for at in (0.25, 0.5, 0.75)])
-_REACH = float(np.abs(_TAPS[1]).sum())
+# Meters and converters differ in what they make of the very top of the band, as a shorter filter does from these.
+_SHORT = np.pad(fir.low_pass(np.arange(-11.5, 12), 0.5, 12, 6.0), _SIDE - 12)
+_TAPS = np.vstack([_TAPS, _TAPS[1] - _SHORT])
+_REACH = np.abs(_TAPS[1]).sum()
 _MARGIN_CELLS = 2
 _SAFETY_DB = 0.02
-
-
-def sliding_max(values: Samples, length: int) -> Samples:
-    """The largest of each run of `length` values: `length - 1` fewer than `values`."""
-    span = 1
-    while span < length:
-        step = min(span, length - span)
-        values, span = np.maximum(values[:-step], values[step:]), span + step
-    return values
 
 
 def _crests(heard: Samples, floor: float) -> Samples:
     """The height of the wave itself in each cell, wherever it could be over `floor`."""
     peaks = cells.peaks(heard)
-    near, crests = sliding_max(peaks, 2 * _MARGIN_CELLS + 1), peaks[_MARGIN_CELLS:-_MARGIN_CELLS].copy()
+    bounds, crests = (
+        _REACH * cells.sliding_max(peaks, 2 * _MARGIN_CELLS + 1),
+        peaks[_MARGIN_CELLS:-_MARGIN_CELLS].copy(),
+    )
     for channel in heard:
-        _gains.raise_crests(channel[_MARGIN_CELLS * cells.FRAMES - _SIDE :], _TAPS, near, floor / _REACH, crests)
+        _gains.raise_crests(channel[_MARGIN_CELLS * cells.FRAMES - _SIDE :], _TAPS, bounds, floor, crests)
     return crests
 
 
@@ -65,7 +62,7 @@ class Limiter(Effect, frozen=True, kw_only=True):
                 nonlocal needed, released
                 over = np.maximum(cells.decibels(_crests(heard, amplitude(ceiling_db))) - np.float32(ceiling_db), 0)
                 needed = np.concatenate([needed[1 - held :], over])
-                released = np.concatenate([released[1 - ahead :], release(sliding_max(needed, held))])
+                released = np.concatenate([released[1 - ahead :], release(cells.sliding_max(needed, held))])
                 return -fir.correlated(released[None], easing)[0]
 
             return gains_db

@@ -18,9 +18,9 @@ from sidechain.errors import SidechainError
 
 _HOP_S, _HOPS_PER_FRAME = 0.016, 3
 _BATCH, _AHEAD = 48, 8
-_MEMORY = 0.94
+_MEMORY = 0.9
 _SPREAD_HZ = 170
-_SURE = 2.0
+_SURE = 2.4
 _MOST_NOISE_S, _LONGEST_PAUSE_S = 20, 2
 _JOIN_S = 0.02
 
@@ -67,7 +67,7 @@ class NoiseReduction(Effect, frozen=True, kw_only=True):
             analysis = measured(signal, ["noise_floor_db"])
             if (noise := noise_in_pauses(signal, analysis)) is None:
                 reason = analysis.reasons["noise_floor_db"]
-                context.notes.append(f"No noise was reduced. {reason} Give a range that holds only noise.")
+                context.note(f"No noise was reduced. {reason} Give a range that holds only noise.")
                 return signal
         hop = framing.quick_size(_HOP_S * signal.sample_rate)
         window = hann(_HOPS_PER_FRAME * hop)

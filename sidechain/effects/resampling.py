@@ -1,7 +1,6 @@
 """Plays a signal at another speed, as tape does."""
 
 import math
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -27,11 +26,6 @@ def played_at(signal: Signal, speed: float, frames: int) -> Signal:
             yield np.array([stream.resample_chunk(each, last) for stream, each in zip(streams, block, strict=True)])
 
     return signal.part(0, frames) if speed == 1 else signal.derived(run, frames)
-
-
-def at_rate(signal: Signal, sample_rate: int) -> Signal:
-    frames = round(signal.frames * sample_rate / signal.sample_rate)
-    return replace(played_at(signal, signal.sample_rate / sample_rate, frames), sample_rate=sample_rate)
 
 
 @lru_cache(maxsize=4)
