@@ -1,7 +1,7 @@
 # sidechain compose examples/phasing.py --duration 36 --genre ambient
 # Two marimbas play one figure. The second is a little faster, so it slips a whole figure ahead and they meet again.
 master(lufs=-18, reverb_s=2.4, fade_out_s=1)
-FIGURE = "A3 E4 G4 B4 C5 E4 D5 G4 B4 A4".split()
+FIGURE = ["A3", "E4", "G4", "B4", "C5", "E4", "D5", "G4", "B4", "A4"]
 ROUNDS, LENGTH_S = 20, duration - 3
 
 for name, pan, rounds in [("steady", -0.7, ROUNDS), ("hurrying", 0.7, ROUNDS + 1)]:

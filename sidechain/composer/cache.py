@@ -11,7 +11,7 @@ from sidechain import paths
 from sidechain.audio.reader import open_audio
 from sidechain.audio.writer import open_writer
 from sidechain.composer.engine import link
-from sidechain.composer.job import Job
+from sidechain.composer.job import Job, setting
 from sidechain.composer.plan import File
 from sidechain.errors import SidechainError
 
@@ -28,10 +28,7 @@ class Cache:
         self._held = paths.private_folder(job.folder / "held")
         self._located: dict[File, Path] = {}
         self._locating = threading.RLock()
-        try:
-            self._most_bytes = float(os.environ.get("SIDECHAIN_CACHE_MB") or DEFAULT_MEGABYTES) * 2**20
-        except ValueError as error:
-            raise SidechainError("SIDECHAIN_CACHE_MB must be a number of megabytes.") from error
+        self._most_bytes = setting("SIDECHAIN_CACHE_MB", DEFAULT_MEGABYTES) * 2**20
 
     def __enter__(self) -> Self:
         return self

@@ -15,17 +15,20 @@ from sidechain.audio.buffer import Audio
 from sidechain.audio.writer import write_audio
 from sidechain.composer import arrangement, osc
 from sidechain.composer.arrangement import Arrangement
+from sidechain.composer.job import code_limit_s
 from sidechain.composer.sandbox import process
 from sidechain.composer.sandbox.confine import Rules
 from sidechain.composer.sandbox.task import Task
 from sidechain.errors import SidechainError
 
 MAX_VOICES = 8192
-MEMORY_BYTES = 6 << 30
+MEMORY_BYTES = 4 << 30
 LOG_BYTES = 1 << 20
 
 _USUAL_PLACES = ("/Applications/SuperCollider.app/Contents/Resources/scsynth", "/usr/local/bin/scsynth")
-_FAILURE = re.compile(r"FAILURE|ERROR|exception|alloc failed|could not|couldn't|too many|not installed", re.IGNORECASE)
+_FAILURE = re.compile(
+    r"FAILURE|ERROR|exception|alloc(ation)? failed|could not|couldn't|too many|not installed", re.IGNORECASE
+)
 _TOO_LATE = re.compile(r"FAILURE IN SERVER (/n_\w+) Node \d+ not found")
 
 
@@ -120,7 +123,7 @@ def render(
     command = command_line(arranged.generators, "-V", -1, "-i", 2 if source else 0, "-o", channels, "-N", *files)
     readable = [str(folder), *readable_by_engine()]
     rules = Rules("engine", readable, [str(output)], executable_by_engine(), MEMORY_BYTES, size + 2 * LOG_BYTES)
-    limit_s = 4 * float(os.environ.get("SIDECHAIN_CODE_LIMIT_S", 15)) + 10 * frames / piece.sample_rate
+    limit_s = 4 * code_limit_s() + 10 * frames / piece.sample_rate
     deadline = time.monotonic() + limit_s
     task = Task(str(folder), str(log), rules, command, environment(folder))
     child = process.start(task, allow_unconfined=piece.allow_unconfined)

@@ -1,26 +1,42 @@
-"""A piece as stems, and as a MIDI file."""
+"""A piece as stems, as an editor project, and as a MIDI file."""
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sidechain import paths
 from sidechain.composer.plan import Note, Part, Plan
+from sidechain.effects.signal import Signal
 from sidechain.errors import SidechainError
+
+if TYPE_CHECKING:
+    from sidechain.editor import Project
 
 MIDI_SUFFIXES = (".mid", ".midi")
 _TICKS_PER_BEAT = 960
 _DRUM_CHANNEL = 9
 
 
-def stem_files(folder: paths.StrPath, names: Sequence[str], *, overwrite: bool) -> list[Path]:
+def stem_files(folder: paths.StrPath, names: Sequence[str], *, overwrite: bool) -> dict[str, Path]:
     """Numbered, so that they sort as the parts do and no two names give one file."""
-    safe = [re.sub(r"[\W_]+", "_", name).strip("_")[:50] or "part" for name in names]
-    return [
-        paths.output_file(paths.resolved(folder) / f"{number:02}_{name}.wav", (".wav",), overwrite=overwrite)
-        for number, name in enumerate(safe, 1)
-    ]
+    place = paths.resolved(folder)
+    if place.is_file():
+        raise SidechainError(f"{place} is a file. Give a folder for the stems.")
+    files = {}
+    for number, name in enumerate(names, 1):
+        safe = re.sub(r"[\W_]+", "_", name).strip("_")[:50] or "part"
+        files[name] = paths.output_file(place / f"{number:02}_{safe}.wav", (".wav",), overwrite=overwrite)
+    return files
+
+
+def add_to_project(project: "Project", stems: Mapping[str, Signal]) -> Path:
+    """A track for each stem, as one step to undo."""
+    with project.change("add stems") as draft:
+        for name, stem in stems.items():
+            draft.add_signal(stem, name, 0)
+    return project.folder
 
 
 def require_notes(plan: Plan) -> None:

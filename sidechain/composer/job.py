@@ -33,6 +33,7 @@ FOLDER_FILES = 1000
 PRINTED_BYTES = 1 << 20
 PLAN_BYTES = 64 << 20
 _SHOWN_CHARACTERS = 2000
+_STARTING_S = 60
 _STALE_S = 7 * 86_400
 
 
@@ -81,6 +82,21 @@ def require_supriya() -> None:
         )
 
 
+def setting(name: str, usual: float) -> float:
+    """A number from the environment."""
+    try:
+        value = float(os.environ.get(name) or usual)
+    except ValueError:
+        value = -1
+    if not 0 <= value < 1e9:
+        raise SidechainError(f"{name} must be a number, 0 or more, not {os.environ[name][:40]!r}.")
+    return value
+
+
+def code_limit_s() -> float:
+    return max(0.1, setting("SIDECHAIN_CODE_LIMIT_S", 15))
+
+
 def new_folder() -> Path:
     """An empty folder on the cache's disk. Those that a killed server left behind are cleared away."""
     jobs = paths.private_folder(paths.private_folder(paths.home()) / "composer" / "jobs")
@@ -96,7 +112,7 @@ def run_code(piece: Piece, progress: Progress) -> Iterator[Job]:
     """Runs the code, confined. The job's folder lasts until the block ends."""
     require_supriya()
     samples = [_described(path) for path in piece.samples]
-    limit_s = float(os.environ.get("SIDECHAIN_CODE_LIMIT_S", 15))
+    limit_s = code_limit_s()
     folder = new_folder()
     try:
         own, log = folder / "code", folder / "printed"
@@ -139,9 +155,11 @@ def _python_libraries() -> list[str]:
 
 def _watched(child: process.Child, folder: Path, log: Path, limit_s: float, progress: Progress) -> int:
     # The code's own alarm gives the line that it had reached. This deadline is for code that defeats the alarm.
-    deadline = time.monotonic() + limit_s + 3
+    deadline = time.monotonic() + limit_s + _STARTING_S
     while True:
         status = child.status(0.02)
+        if (folder / ".outcome").exists():
+            deadline = min(deadline, time.monotonic() + limit_s + 2)
         progress(0)
         sizes = [entry.stat().st_size for entry in os.scandir(folder)]
         if sum(sizes) >= FOLDER_BYTES or len(sizes) > FOLDER_FILES:
@@ -161,7 +179,7 @@ def _last_of(log: Path) -> str:
 
 def _plan_in(file: Path, status: int, printed: str) -> Plan:
     said = f"\nIt printed:\n{printed}" if printed else ""
-    if status or not file.exists():
+    if status or not file.exists() or not file.stat().st_size:
         raise SidechainError(f"The code's process ended before it was done, with status {status}.{said}")
     if file.stat().st_size > PLAN_BYTES:
         raise SidechainError(f"The score is over the limit of {PLAN_BYTES >> 20} MB.")

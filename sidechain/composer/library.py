@@ -59,7 +59,9 @@ def load(name: str, kind: Kind | None = None, version: int | None = None) -> Son
 def listed(kind: Kind | None = None, name: str | None = None) -> list[Entry]:
     """The newest version of each, or every version of `name`."""
     with transaction() as store:
-        return [Entry(*row) for row in (_newest(store, kind) if name is None else _versions(store, name, kind))]
+        return [
+            Entry(**row._asdict()) for row in (_newest(store, kind) if name is None else _versions(store, name, kind))
+        ]
 
 
 def _key(name: str) -> str:

@@ -20,7 +20,7 @@ from sidechain.composer import curves, engine, hosted, takes
 from sidechain.composer.arrangement import Arrangement
 from sidechain.composer.cache import Cache
 from sidechain.composer.job import Job
-from sidechain.composer.plan import BLOCK_FRAMES, Part
+from sidechain.composer.plan import BLOCK_FRAMES, RETURNS, Part
 from sidechain.composer.takes import Facts, GrowingTake, Interleaved, Take, whole_blocks
 from sidechain.effects.signal import Signal
 from sidechain.errors import CancelledError
@@ -28,7 +28,6 @@ from sidechain.progress import Progress
 
 Result = TypeVar("Result")
 
-RETURNS = "reverb and echo"
 SILENT_PEAK = 1e-5
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

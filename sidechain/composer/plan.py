@@ -8,6 +8,7 @@ BLOCK_FRAMES = 64
 MAX_PARTS = 64
 MAX_COMMANDS = 200_000
 MAX_CURVES = 256
+RETURNS = "reverb and echo"
 ROOT = ""
 """The name of the node that holds a part's own nodes."""
 

@@ -2,9 +2,10 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from secrets import token_hex
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -20,6 +21,9 @@ from sidechain.composer.cache import Cache
 from sidechain.composer.job import Job, Piece, require_supriya, run_code
 from sidechain.effects.signal import Signal
 from sidechain.progress import Progress, no_progress, part_of
+
+if TYPE_CHECKING:
+    from sidechain.editor import Project
 
 MEASURES = (*RENDER_MEASURES, "lra_lu", "correlation", "balance_db", "dc_offset")
 _MOST_WARNINGS = 20
@@ -44,6 +48,7 @@ class Rendered(Struct, omit_defaults=True):
     stems: dict[str, str] = {}
     """Each part's file."""
     midi_file: str | None = None
+    project: str | None = None
 
 
 def render(
@@ -54,11 +59,15 @@ def render(
     measures: Sequence[str] = (),
     stems_folder: paths.StrPath | None = None,
     midi_file: paths.StrPath | None = None,
+    project: Callable[[], "Project"] | None = None,
     overwrite: bool = False,
     plugins: hosted.Finder | None = None,
     progress: Progress = no_progress,
 ) -> Rendered:
-    """With no `output_file`, it goes into the home's `renders`. `measures` are added to the usual ones."""
+    """With no `output_file`, it goes into the home's `renders`. `measures` are added to the usual ones.
+
+    `project` gives an editor project to add the stems to, and is called only once the piece has rendered.
+    """
     require_supriya()
     engine.program()
     profile = genres.genre_named(genre) if genre else None
@@ -72,12 +81,15 @@ def render(
         if midi:
             exports.require_notes(job.plan)
         with mix.recording(job, store, job.plan.parts, plugins, part_of(progress, 0.02, 0.9)) as channels:
-            stemmed = [each for each in channels if each.takes] if stems_folder else []
-            stems = exports.stem_files(stems_folder or "", [each.name for each in stemmed], overwrite=overwrite)
+            names = [each.name for each in channels if each.takes]
+            stem_files = exports.stem_files(stems_folder, names, overwrite=overwrite) if stems_folder else {}
             gain = master_bus.gain_for_loudness(job, channels, part_of(progress, 0.9, 0.9))
             analysis = _written(master_bus.mastered(job, channels, gain), file, keys, part_of(progress, 0.9, 1))
-        for channel, stem in zip(stemmed, stems, strict=True):
-            mix.write_signal(mix.signal_of(job, [channel], master_bus.fader(job, gain)), stem, overwrite=True)
+        fader = master_bus.fader(job, gain)
+        stems = {each.name: mix.signal_of(job, [each], fader) for each in channels if each.takes}
+        for name, stem_file in stem_files.items():
+            mix.write_signal(stems[name], stem_file, overwrite=True)
+        project_folder = exports.add_to_project(project(), stems) if project else None
         if midi:
             exports.write_midi(job.plan, midi)
     found, warnings = findings(analysis, profile), _warnings(job, channels, analysis)
@@ -95,8 +107,9 @@ def render(
             for each in channels
         ],
         job.printed,
-        {channel.name: str(stem) for channel, stem in zip(stemmed, stems, strict=True)},
+        {name: str(stem_file) for name, stem_file in stem_files.items()},
         str(midi) if midi else None,
+        str(project_folder) if project_folder else None,
     )
 
 

@@ -23,6 +23,7 @@ Interleaved = NDArray[np.float32]
 Watch = Callable[[float], None]
 
 MOST_SLICES = 8
+MOST_BYTES = 16 << 30
 _WORTH_HALVING = 6e9  # in weight times frames: about twenty times what starting the engine costs
 _GUESSED_LENGTH_S = 1.5
 _SCANNED_FRAMES = 1 << 16
@@ -107,6 +108,10 @@ def runs_of(job: Job, parts: Iterable[Part]) -> list[Run]:
     if routed:
         cost = sum(_cost(job, each) for part in routed for each in part.commands)
         runs.append(Run([(part, part.commands) for part in routed], 0, end, cost))
+    if (size := sum(8 * len(run.parts) * (run.end_frame - run.start_frame) for run in runs)) > MOST_BYTES:
+        raise SidechainError(
+            f"The parts would take {size >> 30} GB, over the limit of {MOST_BYTES >> 30}. Use fewer or shorter ones."
+        )
     return runs
 
 

@@ -32,6 +32,13 @@ def tone(freq=1000, amp=0.25, gate=1, out=0):
     level = EnvGen.ar(envelope=Envelope.asr(0.005, 1, 0.005), gate=gate, done_action=2)
     Out.ar(bus=out, source=[SinOsc.ar(frequency=freq) * amp * level] * 2)
 """
+NEEDS_A_MISSING_UGEN = """
+@ugen(ar=True)
+class Unheard(UGen): pass
+@synthdef()
+def odd(): Out.ar(source=Unheard.ar())
+play(odd)
+"""
 
 
 def rendered(server, code, duration, **options):

@@ -4,7 +4,7 @@ import mido
 import numpy as np
 import pytest
 
-from tests.composer.support import NOTE, between, level_db, rendered, samples_of, strongest_hz
+from tests.composer.support import KNOWN, NOTE, between, level_db, rendered, samples_of, strongest_hz
 from tests.support.client import ToolError
 
 PIECE = """
@@ -71,3 +71,19 @@ def test_a_part_goes_through_a_plugin(server):
 def test_a_plugin_that_is_not_loaded_is_an_error(server):
     with pytest.raises(ToolError, match=r"absent|No plugin is loaded"):
         server.sc_render(code=NOTE + "play(plugin('absent'), 60)", duration=1)
+
+
+def test_stems_open_as_an_editor_project(server, tmp_path):
+    reply, mix = rendered(server, PIECE, 3, open_project=True)
+    with pytest.raises(ToolError, match="line 1"):
+        server.sc_render(code="1 / 0", duration=1, open_project=True)
+    project = server.get_project()
+    assert (project["path"], project["duration_s"], project["track_count"]) == (reply["project"], 3, 4)
+    assert project["tracks"][2]["name"] == "kick_drum"
+    assert np.abs(samples_of(server.export_audio(output_file=tmp_path / "out.wav")["path"]) - mix).max() < 1e-4
+
+
+def test_a_note_ended_by_the_code_has_that_length_in_midi(server, tmp_path):
+    code = KNOWN + "held = score.add_synth(tone, freq=440)\nwith score.at(1.5): held.free()"
+    song = mido.MidiFile(server.sc_render(code=code, duration=2, midi_file=tmp_path / "notes.mid")["midi_file"])
+    assert [(each.note, each.time) for each in song if not each.is_meta] == [(69, 0), (69, pytest.approx(1.5))]

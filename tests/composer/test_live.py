@@ -6,10 +6,11 @@ from contextlib import suppress
 
 import numpy as np
 import psutil
+import pyloudnorm
 import pytest
 import soundfile
 
-from tests.composer.support import KNOWN, NOTE, RATE, level_db, strongest_hz
+from tests.composer.support import KNOWN, NEEDS_A_MISSING_UGEN, NOTE, RATE, level_db, strongest_hz
 from tests.support.client import Server, ToolError
 from tests.support.jack import jack  # noqa: F401
 
@@ -83,9 +84,7 @@ def test_samples_play_and_the_loudspeakers_are_protected(server, heard, tmp_path
 
 def test_engine_errors_and_output_come_back(server):
     with pytest.raises(ToolError, match="Unheard"):
-        server.sc_play(
-            code="@ugen(ar=True)\nclass Unheard(UGen): pass\n@synthdef()\ndef odd(): Out.ar(source=Unheard.ar())\nplay(odd)"
-        )
+        server.sc_play(code=NEEDS_A_MISSING_UGEN)
     server.sc_play(code="short = play(closed_hat); print('hello')\nwith score.at(0.6): short.set(amp=1)")
     deadline = time.monotonic() + 15
     while "not found" not in (log := " ".join(server.sc_log()["lines"])) and time.monotonic() < deadline:
@@ -127,3 +126,12 @@ def test_with_no_sound_server_it_says_so(tmp_path):
         with pytest.raises(ToolError, match="needs a running JACK server"):
             server.sc_play(code=NOTE)
         assert server.sc_log()["lines"]
+
+
+def test_a_plugins_part_is_heard_live_at_the_masters_loudness(server, heard):
+    server.load_plugin(plugin="Sidechain Synth", instance="synth")
+    server.sc_play(code="play(plugin('synth'), 'A3', 0, 1); master(lufs=-20)", duration=1, loop=True)
+    samples = heard(2)
+    assert strongest_hz(samples[0]) == pytest.approx(220, abs=2)
+    assert pyloudnorm.Meter(RATE).integrated_loudness(samples.T) == pytest.approx(-20, abs=1)
+    server.sc_server(action="quit")

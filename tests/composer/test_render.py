@@ -9,7 +9,17 @@ import pytest
 import soundfile
 from scipy.signal import resample_poly
 
-from tests.composer.support import KNOWN, NOTE, RATE, between, level_db, rendered, samples_of, strongest_hz
+from tests.composer.support import (
+    KNOWN,
+    NEEDS_A_MISSING_UGEN,
+    NOTE,
+    RATE,
+    between,
+    level_db,
+    rendered,
+    samples_of,
+    strongest_hz,
+)
 from tests.support.client import Server, ToolError
 
 
@@ -98,7 +108,7 @@ def test_errors_give_the_line_and_the_cause(server, tmp_path, code, expected):
     ("code", "expected"),
     [
         (
-            "@ugen(ar=True)\nclass Unheard(UGen): pass\n@synthdef()\ndef odd(): Out.ar(source=Unheard.ar())\nplay(odd)",
+            NEEDS_A_MISSING_UGEN,
             "engine failed on 'odd'.*Unheard",
         ),
         (
@@ -106,6 +116,7 @@ def test_errors_give_the_line_and_the_cause(server, tmp_path, code, expected):
             "'bad' blew up at 0.500 s",
         ),
         (KNOWN + "bus = score.add_bus('audio')\nfor _ in range(9000): play(steady, out=bus)", "too many nodes"),
+        ("score.add_buffer(frame_count=2**31 - 1, channel_count=64)", "allocation failed"),
     ],
 )
 def test_engine_failures_are_errors(server, code, expected):
@@ -156,6 +167,19 @@ def test_supriyas_patterns_and_buffers_work(server):
                 score.add_synth(looped, buffer=table)
     """
     assert rendered(server, code, 0.1)[1][0, :8] == pytest.approx([0.1, 0.2, -0.1, -0.2] * 2)
+
+
+def test_star_imports_lagged_controls_and_spectral_ugens_work_in_indented_code(server):
+    code = """
+        from supriya.ugens import *
+        @synthdef("ir", ("kr", 0.1))
+        def filtered(pitches=(1, 2), amp=0.1):
+            low, high = SinOsc.ar(frequency=pitches)
+            spectrum = PV_BrickWall.kr(pv_chain=FFT.kr(source=low * 0.5 + high), wipe=-0.9)
+            Out.ar(source=IFFT.ar(pv_chain=spectrum) * amp)
+        play(filtered, pitches=[600, 9000], amp=0.2)
+    """
+    assert strongest_hz(samples_of(server.sc_render(code=code, duration=0.5)["path"])[0]) == pytest.approx(600, abs=1)
 
 
 def test_a_missing_engine_or_extra_says_how_to_install_it(tmp_path):

@@ -68,7 +68,8 @@ def _tape(buffer: Signal = 0) -> None:
 
 @cache
 def mixer() -> list[SynthDef]:
-    return [*(synthdef("tr")(each) for each in (_strip, _follow)), *map(synthdef(), (_move, _speakers, _tape))]
+    restartable, plain = synthdef("tr"), synthdef()
+    return [restartable(_strip), restartable(_follow), plain(_move), plain(_speakers), plain(_tape)]
 
 
 def _hadamard(lines: list[Signal]) -> list[Signal]:

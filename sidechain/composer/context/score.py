@@ -64,6 +64,7 @@ class Score(supriya.Score):
         self.open_tracks: list[Track] = []
         """Those whose `with` blocks are running."""
         self._nodes: dict[int, tuple[Node, Track, Command | None]] = {}
+        self._notes: dict[int, list[Note]] = {}
         self._namesakes: Counter[str] = Counter()
         self._count = 0
 
@@ -141,10 +142,18 @@ class Score(supriya.Score):
         command = Command(frame, "/s_new", arguments, end_frame, lasting=not ready.ends)
         track.commands.append((self.count(), command))
         track.onsets.append((label, frame / self.brief.sample_rate))
-        track.notes += _as_note(synthdef, ready, controls, start_s, gate_s if length_s is None else length_s)
         number = self._allocate_id(supriya.Node)
+        self._notes[number] = _as_note(synthdef, ready, controls, start_s, gate_s if length_s is None else length_s)
+        track.notes += self._notes[number]
         self._nodes[number] = (node, track, command)
         return Synth(context=self, id_=number, synthdef=synthdef)
+
+    def at_the_tail(self, synthdef: SynthDef, node: Node, settings: Mapping[str, Any]) -> Command:
+        """The command that starts an effect."""
+        controls = flattened(self.checked(synthdef, settings, 0))
+        return Command(
+            0, "/s_new", [self.define(synthdef).name, node, int(AddAction.ADD_TO_TAIL), Node(ROOT), *controls]
+        )
 
     def define(self, synthdef: SynthDef) -> Prepared:
         ready = prepared(synthdef)
@@ -175,7 +184,8 @@ class Score(supriya.Score):
             raise SidechainError(f"{min(fixed)} of {node.synthdef.name} is read once, as the note starts.")
         controls = self.checked(node.synthdef, settings, self.now_s())
         self._write("/n_set", [int(node), *flattened(controls)], self.now_s())
-        self._nodes[int(node)][1].routed |= any(map(is_mapped, controls.values())) or "out" in controls
+        if any(map(is_mapped, controls.values())) or controls.keys() & set(prepared(node.synthdef).outputs):
+            self._nodes[int(node)][1].routed = self.track(OWN_ROUTING).routed = True
 
     def send(self, message: Any) -> None:
         self._take(message, self.now_s())
@@ -225,6 +235,9 @@ class Score(supriya.Score):
             raise SidechainError("Start a synth with score.add_synth(synthdef, ...), not with a message.")
         if address in commands.FILE_READERS:
             values[1] = self._file(str(values[1]))
+        if address == "/n_free" or (address == "/n_set" and values[1:] == ["gate", 0]):
+            for note in self._notes.pop(values[0], ()):
+                note.length_s = max(time_s - note.start_s, 0)
         if address == "/g_new":
             for number in values[::3]:
                 self._nodes[number] = (Node(f"group {number}"), self.track(OWN_ROUTING), None)

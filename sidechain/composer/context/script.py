@@ -2,10 +2,11 @@
 
 import linecache
 import math
-import os
 import random
 import signal
 import sys
+import tempfile
+import textwrap
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
@@ -50,7 +51,9 @@ def names(studio: Studio) -> dict[str, Any]:
     """All that the code sees."""
     seen: dict[str, Any] = {"__name__": "__main__", "supriya": supriya, "math": math, "random": random, "np": np}
     for module in (supriya.patterns, supriya.ugens, supriya):
-        seen |= {name: value for name, value in vars(module).items() if name in module.__all__ and name[0] != "_"}
+        # Some list names that they lack, which breaks `import *`.
+        module.__all__[:] = [name for name in module.__all__ if hasattr(module, name)]
+        seen |= {name: getattr(module, name) for name in module.__all__ if not name.startswith("_")}
     for name in ("render", "plot", "graph"):
         del seen[name]
     brief = studio.brief
@@ -66,7 +69,7 @@ def run(brief: Brief) -> Outcome:
     _seed_everything(brief.seed)
     studio = Studio(brief)
     seen = names(studio)
-    code = brief.code.removeprefix("\ufeff")
+    code = textwrap.dedent(brief.code.removeprefix("\ufeff"))
     linecache.cache[FILE_NAME] = (len(code), None, code.splitlines(keepends=True), FILE_NAME)
     try:
         _set_alarm(brief.limit_s)
@@ -96,7 +99,7 @@ def _seed_everything(seed: int) -> None:
         seed_with(generator, source.getrandbits(64) if a is None else a, version)
 
     random.Random.seed = seeded  # type: ignore[method-assign,assignment]
-    os.urandom = random._urandom = source.randbytes  # type: ignore[attr-defined]
+    random._urandom = source.randbytes  # type: ignore[attr-defined]  # where NumPy gets its entropy
     random.seed(seed)
     np.random.seed(seed % 2**32)  # noqa: NPY002
 
@@ -132,6 +135,8 @@ def _explained(error: BaseException, brief: Brief, known: list[str]) -> str:
 
 def main() -> None:
     outcome_file = Path(".outcome").absolute()
+    outcome_file.touch()  # tells whoever waits that the time has begun
+    tempfile.tempdir = str(outcome_file.parent)
     outcome = run(msgspec.msgpack.decode(Path(".brief").read_bytes(), type=Brief))
     outcome.error = outcome.error.encode(errors="replace").decode()
     outcome_file.write_bytes(msgspec.msgpack.encode(outcome))

@@ -10,17 +10,17 @@ from typing import Any, Self
 
 import msgspec
 import numpy as np
-from supriya import AddAction, SynthDef
+from supriya import SynthDef
 
 from sidechain.composer import curves, plan
 from sidechain.composer.context import desk, steps
-from sidechain.composer.context.score import OWN_ROUTING, Score, Track, flattened, is_mapped, velocity_of
+from sidechain.composer.context.score import OWN_ROUTING, Score, Track, is_mapped, velocity_of
 from sidechain.composer.context.synthdefs import prepared
 from sidechain.composer.context.theory import Pitch, curve, m2h, pitches
 from sidechain.composer.instruments import Instrument
 from sidechain.composer.instruments.instrument import DEFAULT_AMP, TIMES
 from sidechain.composer.instruments.sampler import Sampler
-from sidechain.composer.plan import ROOT, Brief, Command, Curve, Node, Note, Pump
+from sidechain.composer.plan import Brief, Curve, Node, Note, Pump
 from sidechain.errors import SidechainError, unknown_name
 
 Notes = Pitch | Iterable[Pitch] | None
@@ -93,8 +93,7 @@ class Part:
         defaults = {each.name: 0 if each.default is each.empty else each.default for each in parameters}
         score, synthdef = self._studio.score, desk.insert(process, defaults)
         node = Node(f"{self.track.name} effect {len(self.channel.effects)}")
-        arguments = [score.define(synthdef).name, node, int(AddAction.ADD_TO_TAIL), Node(ROOT)]
-        self.channel.effects += (Command(0, "/s_new", [*arguments, *flattened(score.checked(synthdef, controls, 0))]),)
+        self.channel.effects += (score.at_the_tail(synthdef, node, controls),)
         self.track.routed |= prepared(synthdef).sharing > desk.INSERT_SHARING or any(map(is_mapped, controls.values()))
         return self
 
@@ -130,8 +129,8 @@ class Studio:
         echo: float | None = None,
         through: str | None = None,
     ) -> Part:
-        if not isinstance(name, str) or not 0 < len(name) <= 60:
-            raise SidechainError("A part's name is a text of 1 to 60 characters.")
+        if not isinstance(name, str) or not 0 < len(name) <= 64 or not name.isprintable() or name == plan.RETURNS:
+            raise SidechainError(f"A part's name is a text of 1 to 64 printable characters, and not {plan.RETURNS!r}.")
         part = self._part_of(self.score.track(name))
         part.track.is_named = True
         if gain_db is not None:
@@ -230,8 +229,10 @@ class Studio:
             if level and hit.strength != 1:
                 given[level] = hit.strength * _at(given.get(level, known[level][0]), hit.start_s)
             gate_s = length_s or (hit.length_s * _GATE_SHARE if is_gated or hit.is_tied else None)
-            self.play(instrument, line[index % len(line)] if line else notes, hit.start_s, gate_s, **given)
-            times_s.append(hit.start_s)
+            played: Any = line[index % len(line)] if line else notes
+            if played is not None or not line:
+                self.play(instrument, played, hit.start_s, gate_s, **given)
+                times_s.append(hit.start_s)
         return times_s
 
     def _note(
@@ -297,11 +298,8 @@ class Studio:
         controls = {"echo_s": min(self.beats(0.75), float(desk.LONGEST_ECHO_S))}
         controls |= {name: settings.pop(name) for name in list(settings) if name.startswith(("reverb", "echo"))}
         space = desk.space(any(part.reverb for part in parts), any(part.echo for part in parts))
-        arguments = [self.score.define(space).name, Node("space"), int(AddAction.ADD_TO_TAIL), Node(ROOT)]
         on_returns = tuple(pump for pump, ducks in pumps if ducks(""))
-        master = plan.Master(
-            space=Command(0, "/s_new", [*arguments, *flattened(controls)]), pumps=on_returns, **settings
-        )
+        master = plan.Master(space=self.score.at_the_tail(space, Node("space"), controls), pumps=on_returns, **settings)
         mixer = {str(each.name): plan.Definition(each.compile(), 0) for each in desk.mixer()}
         return plan.Plan(parts, master, self.score.definitions | mixer, self.tempo_bpm, warnings)
 

@@ -43,7 +43,7 @@ def prepared(synthdef: SynthDef) -> Prepared:
     sharing, outputs = sum(kind in _SHARING for kind in kinds), []
     ends = "FreeSelf" in kinds or "FreeSelfWhenDone" in kinds
     for ugen in ugens:
-        inputs = dict(zip(ugen._input_keys, ugen.inputs, strict=True))
+        inputs = dict(zip(ugen._input_keys, ugen.inputs, strict=False))
         action = inputs.get("done_action", 0.0)
         ends |= not isinstance(action, float) or action >= _FREE_SELF
         sharing += not isinstance(action, float) or action > _FREE_SELF

@@ -3,6 +3,8 @@
 from sidechain.composer.instruments import basses, drums, keys, orchestra, plucked, synths, textures
 from sidechain.composer.instruments.instrument import Instrument
 
+__all__ = ["INSTRUMENTS", "Instrument"]
+
 INSTRUMENTS: dict[str, Instrument] = {
     each.name: each
     for module in (drums, basses, synths, keys, plucked, orchestra, textures)

@@ -6,6 +6,7 @@ import msgspec
 from sidechain.progress import Progress
 from sidechain.server import replies
 from sidechain.server.controller import controller
+from sidechain.server.desk import desk
 from sidechain.server.toolkit import Limit, Offset, ToolSet, about
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ def sc_render(
     output_file: str | None = None,
     stems_folder: str | None = None,
     midi_file: Annotated[str, about("Also write the notes here")] | None = None,
+    open_project: Annotated[bool, about("Also open the stems as a new editor project")] = False,
     overwrite: bool = False,
 ) -> object:
     """Render music from confined Python with SuperCollider, limit it to -1 dBTP and analyse it. Read the guide from
@@ -64,6 +66,7 @@ def sc_render(
         measures=measures,
         stems_folder=stems_folder,
         midi_file=midi_file,
+        project=desk.workspace.open if open_project else None,
         overwrite=overwrite,
         plugins=controller.instance,
         progress=progress,
