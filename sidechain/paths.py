@@ -89,7 +89,13 @@ def output_file(path: StrPath, suffixes: Collection[str], *, overwrite: bool) ->
 
 def draft_beside(file: Path) -> Path:
     """An unused hidden name in the folder of `file`, with its suffix."""
-    return file.with_name(f".sidechain-{secrets.token_hex(6)}{file.suffix}")
+    return file.with_name(f".sidechain-{os.getpid()}-{secrets.token_hex(4)}{file.suffix}")
+
+
+def remove_drafts(folder: Path, pid: int) -> None:
+    """What a process that died was writing."""
+    for draft in folder.glob(f".sidechain-{pid}-*"):
+        draft.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -33,7 +33,7 @@ def signal_blocks(
             wave[:] = rms * np.sqrt(2) * np.sin(2 * np.pi * cycles)
         elif kind == "impulse" and start == 0:
             wave[0] = _IMPULSE_PEAK
-        yield np.broadcast_to(wave, (channels, len(wave)))
+        yield np.tile(wave, (channels, 1))
 
 
 def _sweep_cycles(time_s: np.ndarray, duration_s: float, sample_rate: int) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 from msgspec.structs import astuple, replace
 
+from sidechain.cli.options import with_struct_options
 from sidechain.cli.output import JsonFlag, print_json, print_table, progress_bar
 from sidechain.errors import SidechainError
 from sidechain.plugins.link.launcher import Launcher
@@ -28,7 +29,7 @@ class Setup:
     set: Annotated[tuple[str, ...], Parameter(help='Such as "Cutoff=1 kHz"; may be repeated.')] = ()
 
 
-_NO_SETUP, _USUAL_STIMULUS, _USUAL_OPTIONS = Setup(), Stimulus(), RenderOptions()
+_NO_SETUP = Setup()
 
 
 def plugins(filter: str = "", *, rescan: bool = False, as_json: JsonFlag = False) -> None:
@@ -63,12 +64,13 @@ def params(
     return print_table(("Id", "Label", "Section", "Value", "Unit", "Min", "Max"), map(astuple, found.params))
 
 
+@with_struct_options
 def render(
     plugin: str,
     *,
     setup: Annotated[Setup, Spread] = _NO_SETUP,
-    stimulus: Annotated[Stimulus, Spread] = _USUAL_STIMULUS,
-    options: Annotated[RenderOptions, Spread] = _USUAL_OPTIONS,
+    stimulus: Stimulus,
+    options: RenderOptions,
     as_json: JsonFlag = False,
 ) -> None:
     """Render a plugin and measure the sound."""
@@ -81,12 +83,13 @@ def render(
     return print(rendered.summary)
 
 
+@with_struct_options
 def tune(
     plugin: str,
-    tuning: Annotated[Tuning, Spread],
+    tuning: Tuning,
     *,
     setup: Annotated[Setup, Spread] = _NO_SETUP,
-    stimulus: Annotated[Stimulus, Spread] = _USUAL_STIMULUS,
+    stimulus: Stimulus,
     save: Annotated[str | None, Parameter(help="Keep the result under this name, or in this .vstpreset file.")] = None,
     overwrite: bool = False,
     as_json: JsonFlag = False,

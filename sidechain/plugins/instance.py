@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from sidechain import paths
 from sidechain.errors import SidechainError
-from sidechain.plugins import results, saved, semantics, vstpreset
+from sidechain.plugins import desktop, results, saved, semantics, vstpreset
 from sidechain.plugins.link.link import Link
 from sidechain.plugins.patch import Learned, ParamKey, Patch, PluginInfo
 from sidechain.plugins.requests import (
@@ -16,6 +16,9 @@ from sidechain.plugins.requests import (
     MAX_ITEMS,
     Annotation,
     ChainEdit,
+    JointTuning,
+    Playing,
+    Ranking,
     RenderOptions,
     Stimulus,
     Tuning,
@@ -25,6 +28,7 @@ from sidechain.plugins.units.meaning import Meaning
 from sidechain.progress import Progress, no_progress
 
 _USUAL_STIMULUS, _USUAL_OPTIONS = Stimulus(), RenderOptions()
+_MIDDLE_C = Playing()
 
 
 class Instance:
@@ -84,12 +88,50 @@ class Instance:
         options: RenderOptions = _USUAL_OPTIONS,
         progress: Progress = no_progress,
     ) -> results.Render:
-        return self.link.call("render", results.Render, progress, stimulus=stimulus, options=options)
+        try:
+            return self.link.call("render", results.Render, progress, stimulus=stimulus, options=options)
+        finally:
+            for pid in list(self.link.lost_pids) if options.output_file else ():
+                paths.remove_drafts(paths.resolved(options.output_file or "").parent, pid)
 
     def tune_param(
         self, tuning: Tuning, stimulus: Stimulus = _USUAL_STIMULUS, progress: Progress = no_progress
     ) -> results.Tuned:
         return self.link.call("tune_param", results.Tuned, progress, stimulus=stimulus, tuning=tuning)
+
+    def tune_params(
+        self, tuning: JointTuning, stimulus: Stimulus = _USUAL_STIMULUS, progress: Progress = no_progress
+    ) -> results.JointlyTuned:
+        return self.link.call("tune_params", results.JointlyTuned, progress, stimulus=stimulus, tuning=tuning)
+
+    def rank_params(
+        self, ranking: Ranking, stimulus: Stimulus = _USUAL_STIMULUS, progress: Progress = no_progress
+    ) -> results.Ranked:
+        ranked, changes = self.link.call(
+            "rank_params",
+            tuple[results.Ranked, list[tuple[ParamKey, float]]],
+            progress,
+            stimulus=stimulus,
+            asked=ranking,
+        )
+        semantics.remember_influences(ranked.measure, changes)
+        return ranked
+
+    # Live
+
+    def play_note(self, playing: Playing = _MIDDLE_C, progress: Progress = no_progress) -> results.Played:
+        """Returns as it starts to sound, unless `playing.wait`. It ends if this controller leaves."""
+        return self.link.call("play_note", results.Played, progress, playing=playing, environment=desktop.environment())
+
+    def all_notes_off(self, *, only_mine: bool = False) -> results.Silenced:
+        """Silences everyone's notes and their tails. `only_mine` releases this controller's, which ring out."""
+        return self.link.call("all_notes_off", results.Silenced, only_mine=only_mine)
+
+    def show_editor(self, slot: str | None = None, *, generic: bool = False, close: bool = False) -> results.Editors:
+        """Opens or closes the window of one plugin, or of each in the chain."""
+        return self.link.call(
+            "show_editor", results.Editors, slot=slot, generic=generic, close=close, environment=desktop.environment()
+        )
 
     # Semantics
 

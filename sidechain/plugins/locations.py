@@ -26,11 +26,14 @@ else:
     _STANDARD = [f"{top}{kind}" for kind in ("vst3", "lv2") for top in _TOPS]
 
 
+def standard_folders() -> list[Path]:
+    return [Path(os.path.expandvars(each)).expanduser() for each in _STANDARD]
+
+
 def roots(named: Sequence[Path]) -> list[Path]:
     """The folders and bundles to look in, most specific first. `named` are the user's own additions."""
     from_environment = [each for each in os.environ.get("SIDECHAIN_PLUGIN_PATH", "").split(os.pathsep) if each.strip()]
-    standard = [os.path.expandvars(each) for each in _STANDARD]
-    folders = [*named, *map(Path, from_environment), paths.packaged("plugins/bundled"), *map(Path, standard)]
+    folders = [*named, *map(Path, from_environment), paths.packaged("plugins/bundled"), *standard_folders()]
     return list(dict.fromkeys(folder.expanduser().absolute() for folder in folders))
 
 

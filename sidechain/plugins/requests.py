@@ -54,6 +54,22 @@ class Stimulus(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     sample_rate_hz: Annotated[int, Meta(ge=8000, le=192_000)] | None = None
 
 
+class Playing(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What play_note plays: the MIDI of a `Stimulus`."""
+
+    note: MidiValue | str | None = None
+    velocity: Velocity | None = None
+    gate_ms: Milliseconds | None = None
+    hold: Annotated[bool, Meta(description="Until all_notes_off")] = False
+    notes: Annotated[tuple[Note, ...], Meta(max_length=MAX_ITEMS)] = ()
+    cc: Annotated[tuple[ControlChange, ...], Meta(max_length=MAX_ITEMS)] = ()
+    mpe: bool = False
+    midi_file: str | None = None
+    duration_ms: Annotated[float, Meta(ge=1, le=MAX_MS)] | None = None
+    tempo_bpm: Annotated[float, Meta(ge=10, le=999)] | None = None
+    wait: Annotated[bool, Meta(description="Reply at its end")] = False
+
+
 class RenderOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     measures: Annotated[tuple[str, ...], Meta(description="Keys or groups, as in analyze_audio", max_length=200)] = ()
     temporal: Annotated[bool, Meta(description="Also measure vibrato, tremolo and wobble")] = False
@@ -77,6 +93,50 @@ class Tuning(Struct, frozen=True, forbid_unknown_fields=True):
     max: float | str | None = None
     max_renders: Annotated[int, Meta(ge=2, le=1000)] = 32
     restore: Annotated[bool, Meta(description="Report the result but leave the patch as it is")] = False
+
+
+class Objective(Struct, frozen=True, forbid_unknown_fields=True):
+    measure: str
+    goal: Goal | None = None
+    target: float | None = None
+    tolerance: Annotated[float, Meta(gt=0)] | None = None
+    weight: Annotated[float, Meta(gt=0, le=1e6)] = 1
+
+
+class Constraint(Struct, frozen=True, forbid_unknown_fields=True):
+    measure: str
+    min: float | None = None
+    max: float | None = None
+    within: Annotated[float, Meta(description="Of its value before", ge=0)] | None = None
+    max_rise: Annotated[float, Meta(description="Over its value before")] | None = None
+
+
+class Bounds(Struct, frozen=True, forbid_unknown_fields=True):
+    id: str | int
+    min: float | str | None = None
+    max: float | str | None = None
+
+
+class JointTuning(Struct, frozen=True, forbid_unknown_fields=True):
+    ids: Annotated[tuple[str | int, ...], Meta(min_length=1, max_length=16)]
+    objectives: Annotated[tuple[Objective, ...], Meta(max_length=16)] = ()
+    constraints: Annotated[tuple[Constraint, ...], Meta(max_length=16)] = ()
+    match_file: (
+        Annotated[
+            str, Meta(description="A sample for a synth to sound like, or a track whose tone an effect should give")
+        ]
+        | None
+    ) = None
+    bounds: Annotated[tuple[Bounds, ...], Meta(max_length=16)] = ()
+    max_renders: Annotated[int, Meta(ge=4, le=20_000)] | None = None
+    seed: Annotated[int, Meta(ge=0)] = 0
+    restore: bool = False
+
+
+class Ranking(Struct, frozen=True, forbid_unknown_fields=True):
+    measure: str
+    filter: str = ""
+    section: str | None = None
 
 
 class Annotation(Struct, frozen=True, forbid_unknown_fields=True):

@@ -81,6 +81,34 @@ class Render(Struct, frozen=True, omit_defaults=True):
     response: list[dict[str, float | None]] | None = None
 
 
+class Played(Struct, frozen=True, omit_defaults=True):
+    device: str
+    sample_rate_hz: int
+    block_frames: int
+    duration_ms: float | None
+    """None when held."""
+    peak_db: float | None = None
+    """With `wait`, of all that the instance played meanwhile."""
+    dropouts: int | None = None
+    notice: str | None = None
+
+
+class Silenced(Struct, frozen=True):
+    ended: int
+    """How many calls of play_note were still playing."""
+
+
+class Editor(Struct, frozen=True):
+    slot: str
+    title: str
+    editor: Literal["own", "generic"]
+
+
+class Editors(Struct, frozen=True):
+    windows: list[Editor]
+    """All that are open."""
+
+
 class TraceRow(Struct, frozen=True):
     text: str
     real: float | None
@@ -207,3 +235,41 @@ class FailedBundle(Struct, frozen=True):
 class PluginList(Struct, frozen=True):
     plugins: list[PluginRow]
     failed: list[FailedBundle]
+
+
+class Outcome(Struct, frozen=True):
+    measure: str
+    wanted: str
+    before: float | None
+    after: float | None
+    met: bool
+
+
+class JointlyTuned(Struct, frozen=True):
+    reached: bool
+    summary: str
+    committed: bool
+    renders: int
+    params: list[Param]
+    outcomes: list[Outcome]
+
+
+class Influence(Struct, frozen=True):
+    id: str
+    label: str
+    change: float
+    """In the measure's unit: positive when turning the parameter up raises the measure."""
+    more_at: str | None
+    less_at: str | None
+    """The settings tried that gave the most and the least."""
+    caveat: str | None
+    """That a setting tried "mutes" or "bypasses" the plugin."""
+
+
+class Ranked(Struct, frozen=True):
+    measure: str
+    value: float | None
+    randomness: float
+    """How far renders of the unchanged patch differed."""
+    renders: int
+    params: list[Influence]

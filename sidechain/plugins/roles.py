@@ -14,7 +14,11 @@ _RULES: list[tuple[str, str, tuple[str, ...]]] = [
     ("lfo.pitch", r"lfo.*pitch|vibrato(?!.*(rate|speed))", ("interval", "percent")),
     ("lfo.filter", r"lfo.*(filter|cutoff)|(vcf|filter) lfo", ("interval", "percent", "frequency")),
     ("lfo.level", r"lfo.*(level|amp|volume)|tremolo(?!.*(rate|speed))", ("level", "percent")),
-    ("filter.cutoff", r"cut ?off|(filter|vcf|dcf).*freq", ("frequency", "percent")),
+    (
+        "filter.cutoff",
+        r"(?<!>)(?<!to )(cut ?off|(filter|vcf|dcf).*freq\w*)( freq\w*)?( \d+| ?\(.*\))?$",
+        ("frequency", "percent"),
+    ),
     ("filter.resonance", r"\breso(nance)?\b|\bres\b", ("percent", "level")),
     ("reverb.decay", r"reverb.*(time|decay)|rt60|decay time", ("time",)),
     *(

@@ -1,7 +1,8 @@
 """Turns a typed function into an MCP tool: a flat schema, and checked arguments.
 
 A tool's docstring is its description. Each parameter is an argument, except that `progress` is supplied by the server
-and a struct annotated with `SPREAD` stands for all of its fields.
+and a struct annotated with `SPREAD` stands for all of its fields. `SPREAD_BRIEFLY` lists them by type
+alone, for fields that another tool describes: a model pays for every tool's schema on every turn.
 """
 
 import inspect
@@ -18,6 +19,7 @@ from sidechain.errors import SidechainError, unknown_name
 from sidechain.progress import Progress
 
 SPREAD = object()
+SPREAD_BRIEFLY = object()
 Effect = Literal["reads", "changes", "destroys"]
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -54,7 +56,13 @@ class Tool:
     @cached_property
     def schema(self) -> dict[str, Any]:
         (reference,), definitions = msgspec.json.schema_components([self._arguments], ref_template="{name}")
-        return _flattened(reference, definitions)
+        schema = _flattened(reference, definitions)
+        for name, struct in self._spread.items():
+            if SPREAD_BRIEFLY in self._parameters[name].annotation.__metadata__:
+                schema["properties"] |= {
+                    field: _brief(schema["properties"][field]) for field in struct.__struct_fields__
+                }
+        return schema
 
     def bind(self, arguments: dict[str, Any]) -> Callable[[Progress], object]:
         """Checks `arguments`, and gives the call to make."""
@@ -82,7 +90,9 @@ class Tool:
         return {
             name: typing.get_args(parameter.annotation)[0]
             for name, parameter in self._parameters.items()
-            if SPREAD in getattr(parameter.annotation, "__metadata__", ())
+            if any(
+                mark is SPREAD or mark is SPREAD_BRIEFLY for mark in getattr(parameter.annotation, "__metadata__", ())
+            )
         }
 
     @cached_property
@@ -119,6 +129,11 @@ def _require_finite(value: object, name: str) -> None:
             _require_finite(item, name)
 
 
+def _brief(schema: dict[str, Any]) -> dict[str, Any]:
+    items = {"items": _brief(schema["items"])} if "items" in schema else {}
+    return {"type": schema["type"], **items}
+
+
 def _flattened(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
     """`schema` with references written out, and each union as its first type: many clients take neither."""
     schema = dict(schema)
@@ -134,7 +149,13 @@ def _flattened(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str,
         schema["items"] = _flattened(schema["items"], definitions)
     if "properties" in schema:
         schema["properties"] = {name: _flattened(each, definitions) for name, each in schema["properties"].items()}
-    schema.pop("title", None)
+    # Sizes and nested strictness are still checked, and an error names them.
+    for key in ("title", "maxLength", "minLength", "additionalProperties"):
+        if key != "additionalProperties" or schema.get(key) is False:
+            schema.pop(key, None)
+    for key in ("maximum", "maxItems"):
+        if schema.get(key, 0) > 1000:
+            del schema[key]
     for key in ("default", "required"):
         if key in schema and (schema[key] is False or schema[key] in (None, "", [], ())):
             del schema[key]

@@ -79,8 +79,8 @@ class Player:
     def close(self) -> None:
         """Lets the device and the chain's plugins go. Nothing else may be called afterwards."""
 
-    def set_chain(self, chain: Sequence[tuple[Plugin, bool, bool]]) -> None:
-        """Each plugin, whether it takes MIDI, and whether it is bypassed."""
+    def set_chain(self, chain: Sequence[tuple[Plugin, Plugin | None, bool, bool]]) -> None:
+        """Each plugin, its twin, whether it takes MIDI, and whether it is bypassed."""
 
     def play(self, events: NDArray[np.void], end_frame: int, tempo_bpm: float) -> Phrase: ...
     def await_block(self) -> None: ...

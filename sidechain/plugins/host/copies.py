@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sidechain.errors import SidechainError
 from sidechain.plugins.host import _juce, lv2
 from sidechain.plugins.patch import PluginInfo
 
@@ -64,6 +65,10 @@ class Blueprint:
                 name = key if name in controls else name
                 controls[name] = Control(name, index, port.label or name, group, 0, port.default)
                 self.lv2.ports[name] = port
+            elif self.lv2 and key.startswith("sym:"):
+                raise SidechainError(
+                    f"{self.info.name} is installed twice, in versions that differ. Remove one of them."
+                )
             elif not self.lv2 and (automatable or not _MIDI_ENTRY.search(label)):
                 controls[key] = Control(key, index, label or key, group, steps, default)
         # Labels may change with the plugin's mode, but patches rely on the set of controls staying as it was.

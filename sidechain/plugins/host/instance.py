@@ -11,9 +11,11 @@ from msgspec.structs import replace
 from sidechain.errors import SidechainError
 from sidechain.plugins.host import leases
 from sidechain.plugins.host._juce import on_message_thread
+from sidechain.plugins.host.live import Speakers
 from sidechain.plugins.host.rack import Rack
 from sidechain.plugins.host.shadows import Shadows
 from sidechain.plugins.host.slot import Knob
+from sidechain.plugins.host.windows import Windows
 from sidechain.plugins.link.folder import InstanceFolder
 from sidechain.plugins.link.journal import Entry, Journal, Ledger
 from sidechain.plugins.patch import Patch, Values
@@ -31,6 +33,7 @@ class Instance:
         self._journal = Journal(folder.journal_file, ledger)
         self.ledger = ledger
         self.shadows = Shadows(never_unload=ledger.never_unload)
+        self.speakers, self.windows = Speakers(rack), Windows(name, rack)
         self._lock = RLock()
         self._last_seen = dict.fromkeys(ledger.cursors, time.monotonic())
         self._unsaved_since: float | None = None
@@ -47,8 +50,11 @@ class Instance:
 
     def commit(self, entry: Entry) -> None:
         self._journal.commit(entry)
+        if entry.patch is not None or None in entry.cursors.values():
+            self.windows.follow()
+            self.speakers.follow(self.ledger.cursors)
         if entry.values:
-            self._unsaved_since = time.monotonic()
+            self._unsaved_since = self._unsaved_since or time.monotonic()
 
     def changed_values(self) -> Values:
         """Where the live plugins differ from the ledger."""
@@ -70,6 +76,8 @@ class Instance:
         """Records what the plugins changed by themselves, or a person did in their windows."""
 
         def absorb() -> None:
+            if self.speakers.player is None:
+                self.windows.settle()
             if changed := self.changed_values():
                 self.commit(Entry(values=changed, events=self.events_for(changed, lambda _: "plugin")))
 
@@ -112,7 +120,9 @@ class Instance:
         with self._lock:
             self.drop_departed(connected)
             self._end_idle_leases()
+            self.speakers.tick()
             self.absorb()
+            self.windows.tick(lambda: self.checkpoint(afresh=False))
             if self._revisions != self._revisions_now():
                 self._revisions, self._unsaved_since = self._revisions_now(), self._unsaved_since or time.monotonic()
             if self._unsaved_since and time.monotonic() - self._unsaved_since > _CHECKPOINT_AFTER_S:
@@ -126,7 +136,7 @@ class Instance:
         self._unsaved_since = None
         captured = on_message_thread(lambda: self.rack.capture(afresh=afresh))
         patch = tuple(replace(old, state=new.state) for old, new in zip(self.ledger.patch, captured, strict=True))
-        if patch != self.ledger.patch:
+        if patch != self.ledger.patch or self.ledger.written:
             self.commit(Entry(patch=patch))
         return patch
 

@@ -1,10 +1,15 @@
 """What an LV2 bundle's description says of its plugins and their ports."""
 
 import contextlib
+import os
+import sys
+import tempfile
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from sidechain.errors import SidechainError
-from sidechain.plugins.host._juce import Lv2Bundle, Lv2Node
+from sidechain.plugins import locations
+from sidechain.plugins.host._juce import Lv2Bundle, Lv2Node, describe_plugins
 from sidechain.plugins.patch import PluginInfo
 from sidechain.plugins.units.declared import AMPLITUDE, Port
 from sidechain.plugins.units.text import NOTE, unit_named
@@ -57,10 +62,31 @@ def plugins_in(path: str, stamp: str) -> list[PluginInfo]:
     return plugins
 
 
+def _prefer(info: PluginInfo) -> None:
+    """Has JUCE take the plugin from its own bundle, even if one with the same URI is installed in the usual folders.
+
+    JUCE reads those folders once, with ~/.lv2 first, and keeps the first of each URI. So for that moment the home is
+    one whose .lv2 holds this bundle.
+    """
+    bundle, real_home = Path(info.bundle), os.environ.get("HOME")
+    if real_home is None or sys.platform == "win32" or bundle.parent in locations.standard_folders():
+        return
+    folder = Path(tempfile.mkdtemp(), ".lv2")
+    folder.mkdir()
+    for target in {each.name: each for each in (*Path(real_home).glob(".lv2/*"), bundle)}.values():
+        (folder / target.name).symlink_to(target)
+    os.environ["HOME"] = str(folder.parent)
+    try:
+        describe_plugins("LV2", info.identifier)
+    finally:
+        os.environ["HOME"] = real_home
+
+
 def describe(info: PluginInfo, sample_rate: int) -> Lv2Description:
     plugin = Lv2Bundle(info.bundle).plugin(info.identifier)
     if plugin is None:
         raise SidechainError(f"{info.bundle} no longer describes {info.identifier}.")
+    _prefer(info)
     description = Lv2Description(has_state=_EXT + "state#interface" in map(str, plugin.all(_LV2 + "extensionData")))
     for node in plugin.all(_LV2 + "port"):
         types, properties = _names(node, _RDF + "type"), _names(node, _LV2 + "portProperty")

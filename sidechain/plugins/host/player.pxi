@@ -9,6 +9,7 @@ cdef extern from "player.h" namespace "sidechain" nogil:
         float peak()
     cdef cppclass ChainLink:
         NativePlugin* plugin
+        NativePlugin* twin
         bool takesMidi, bypassed
     cdef cppclass NativePlayer "sidechain::Player":
         NativePlayer() except +raise_native_error
@@ -67,13 +68,14 @@ cdef class Player:
     def set_chain(self, chain):
         cdef vector[ChainLink] links
         cdef ChainLink link
-        cdef Plugin plugin
-        for plugin, takes_midi, bypassed in chain:
+        cdef Plugin plugin, twin
+        for plugin, twin, takes_midi, bypassed in chain:
+            link.twin = NULL if twin is None else twin.native
             link.plugin, link.takesMidi, link.bypassed = plugin.native, takes_midi, bypassed
             links.push_back(link)
         with nogil:
             self.native.setChain(links)
-        self.plugins = [each[0] for each in chain]
+        self.plugins = list(chain)
 
     def play(self, events, int64_t end_frame, double tempo_bpm):
         cdef const uint8_t[::1] event_bytes = np.ascontiguousarray(events, EVENT).view(np.uint8)

@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from sidechain.analysis.analyzer import Analysis, Analyzer
-from sidechain.audio.buffer import Samples
+from sidechain.audio.buffer import Audio, Samples
 from sidechain.audio.reader import Source
 from sidechain.errors import SidechainError
 from sidechain.plugins.host.copies import Blueprint
@@ -33,6 +33,26 @@ class Listener(Protocol):
     def feed(self, block: Samples) -> None: ...
 
 
+class Recorder:
+    """Keeps the first `seconds` or so of a render."""
+
+    def __init__(self, sample_rate: int, seconds: float) -> None:
+        self._sample_rate, self._seconds = sample_rate, seconds
+        self._blocks: list[Samples] = []
+
+    def feed(self, block: Samples) -> None:
+        if len(self._blocks) * BLOCK_FRAMES < self._seconds * self._sample_rate:
+            self._blocks.append(finite(block))
+
+    def audio(self) -> Audio:
+        return Audio(np.concatenate(self._blocks, axis=1), self._sample_rate)
+
+
+def finite(block: Samples) -> Samples:
+    """`block` with 0 for what is not a number, which would silence the mix bus of whatever opened it."""
+    return block if np.isfinite(block).all() else np.nan_to_num(block, nan=0, posinf=0, neginf=0)
+
+
 @dataclass
 class Take:
     """One render under way: read its `blocks`, and then its `tail` if that is wanted."""
@@ -45,6 +65,7 @@ class Take:
     files: list[Source]
     warnings: list[str] = field(default_factory=list)
     frames: int = 0
+    identical: bool = False
 
     @property
     def latency_frames(self) -> int:
@@ -67,6 +88,7 @@ class Take:
                 if dry:
                     dry.feed(source)
             yield block
+        self.identical = identical
         if identical:
             self.warnings.append(
                 "The output is identical to the input: the plugin is bypassed, or neutral as it is set."
@@ -105,12 +127,12 @@ class Renderer:
         measures: Sequence[str],
         progress: Progress = no_progress,
         listener: Listener | None = None,
-    ) -> Analysis:
-        """The patch with `values` changed, measured. Of a plugin that loads in the background, call `wake` first."""
+    ) -> tuple[Analysis, bool]:
+        """The patch with `values` changed, measured, and whether its output is identical to its input."""
         with self.take(values) as take:
             analyzer = Analyzer(self.script.sample_rate, take.output.channels, measures)
             listen(take.blocks(progress), [analyzer, *filter(None, [listener])])
-            return analyzer.finish()
+            return analyzer.finish(), take.identical
 
     def wake(self, was_silent: bool) -> bool:
         """After a render of the patch: True if it was silent only because a plugin was still loading, which later

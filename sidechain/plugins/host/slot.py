@@ -9,7 +9,7 @@ from sidechain.plugins.host._juce import on_message_thread
 from sidechain.plugins.host.copies import Blueprint, Control, Copy
 from sidechain.plugins.host.dials import Dials
 from sidechain.plugins.host.sections import sections_of
-from sidechain.plugins.patch import ControlName, Learned, PluginInfo, SlotPatch
+from sidechain.plugins.patch import ControlName, Learned, ParamKey, PluginInfo, SlotPatch
 from sidechain.plugins.requests import Write
 from sidechain.plugins.results import Param
 from sidechain.plugins.units.dial import Dial, Landing
@@ -27,6 +27,8 @@ class Slot:
         self.live.write({name.removeprefix("sym:"): value for name, value in scaled.items()})
         blueprint.first_state, blueprint.first_values = self.live.state(), self.live.values()
 
+        self.in_window = False
+        """While a person can change it, no saved state is known to be current."""
         self._edits = 0
         self._other: Copy | None = None
         self._captured: tuple[tuple[int, int], SlotPatch] | None = None
@@ -78,7 +80,7 @@ class Slot:
     def capture(self, *, afresh: bool = False) -> SlotPatch:
         """The whole patch. Saving a state can be slow, so the last one serves until something is known to change."""
         values, moment = self.live.values(), (self._edits, self.live.native.revision())
-        if not afresh and self._captured and self._captured[0] == moment:
+        if not (afresh or self.in_window) and self._captured and self._captured[0] == moment:
             patch = self._captured[1]
             if (patch.values, patch.bypassed) == (values, self.bypassed):
                 return patch
@@ -126,6 +128,10 @@ class Knob(NamedTuple):
     @property
     def label(self) -> str:
         return self.control.label
+
+    @property
+    def key(self) -> ParamKey:
+        return ParamKey(self.id, self.slot.blueprint.info.uid, self.control.id, self.label)
 
     def dial(self) -> Dial:
         return self.slot.dials.of(self.control)[0]

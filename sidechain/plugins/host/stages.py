@@ -103,12 +103,12 @@ class PluginStage:
     def _warm_up(self, copy: Copy, patch: SlotPatch) -> None:
         blueprint, script = copy.blueprint, self._script
         copy.restore(patch.state, patch.values)
-        if blueprint.lv2 is None:
-            copy.native.prepare(script.sample_rate, True)  # most smoothing jumps to its target here
-        elif blueprint.tempo_index is not None:
+        if blueprint.tempo_index is not None:
             copy.native.set_values(
                 np.array([blueprint.tempo_index], np.int32), np.array([script.tempo_bpm], np.float32)
             )
+        # Most smoothing jumps to its target here, the kind that moves only while a note sounds among it.
+        copy.native.prepare(script.sample_rate, True)
         if blueprint.wake_s:
             time.sleep(blueprint.wake_s)
         # One frame apart, since JUCE keeps only the last of a controller's values in a block.
@@ -125,7 +125,7 @@ class PluginStage:
     def read(self, frames: int) -> Samples:
         dropped, self._frames_to_drop = self._frames_to_drop, 0
         frames += dropped
-        source = self._source.read(frames) if self._source else None
+        source = self._reordered(self._source.read(frames)) if self._source else None
         side = self._side.read(frames) if self._side else None
         first, last = np.searchsorted(self._event_frames, (self._position, self._position + frames))
         output = np.empty((self.channels, frames), np.float32)
@@ -142,7 +142,14 @@ class PluginStage:
                 True,
             )
         self._position += frames
-        return output[:, dropped:]
+        return self._reordered(output[:, dropped:])
+
+    def _reordered(self, samples: Samples) -> Samples:
+        """Between a file's order and JUCE's, which in 7.0 and 7.1 has the side pair before the back pair."""
+        count, copy = len(samples), self._copies[0]
+        if count not in (7, 8) or count not in (copy.buses.inputs, copy.buses.outputs) or copy.blueprint.lv2:
+            return samples
+        return samples[[*range(count - 4), count - 2, count - 1, count - 4, count - 3]]
 
 
 def _folded_to(samples: Samples, channels: int) -> Samples:

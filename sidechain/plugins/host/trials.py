@@ -1,34 +1,39 @@
 """Gives a search its renders: from coordinates to parameter values, in parallel, within a budget."""
 
 import os
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Protocol
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sidechain.audio.buffer import Samples
 from sidechain.errors import SidechainError
-from sidechain.plugins.host.renderer import Renderer
+from sidechain.plugins.host.renderer import Recorder, Renderer
 from sidechain.plugins.host.slot import Knob
 from sidechain.plugins.patch import Values
 from sidechain.plugins.requests import Write
+from sidechain.plugins.tuning.likeness import LONGEST_SAMPLE_S, Sound, Tone
 from sidechain.plugins.tuning.trial import Point, Trial
 from sidechain.progress import Progress
 
 _MAX_WORKERS = 8
 
 
-def _worker_count() -> int:
+Item = TypeVar("Item")
+
+
+def _in_parallel(render: Callable[[Item], Trial], items: Sequence[Item]) -> list[Trial]:
+    """The results keep the order of `items`, so no search depends on the number of cores."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, _MAX_WORKERS)
-
-
-class FeatureListener(Protocol):
-    def feed(self, block: Samples) -> None: ...
-    def features(self) -> NDArray[np.float64]: ...
+    if min(len(items), cores) < 2:
+        return [render(item) for item in items]
+    workers = ThreadPoolExecutor(min(cores, _MAX_WORKERS))
+    try:
+        return list(workers.map(render, items))
+    finally:
+        workers.shutdown(cancel_futures=True)
 
 
 class Axis:
@@ -46,7 +51,7 @@ class Axis:
             for bound, default in ((low, float(not rises)), (high, float(rises)))
         ]
         self._low, self._high = ends if rises else ends[::-1]
-        if self._low >= self._high:
+        if self._low >= self._high and (low, high) != (None, None):
             raise SidechainError(
                 f"{knob.label}: `min` must be below `max`, and both within {dial.meaning.min} to {dial.meaning.max}."
             )
@@ -62,6 +67,9 @@ class Axis:
             return self.start_value
         return float(np.float32(self._dial.at_perceptual(self._low + coordinate * (self._high - self._low))))
 
+    def is_start(self, coordinate: float) -> bool:
+        return self.coordinate(self.value(coordinate)) == self.start
+
     def coordinate(self, value: float) -> float:
         return round((self._dial.perceptual(value) - self._low) / (self._high - self._low), 9)
 
@@ -76,11 +84,12 @@ class Trials:
         measures: Sequence[str],
         budget: int,
         progress: Progress,
-        new_listener: Callable[[], FeatureListener] | None = None,
+        match: Sound | Tone | None = None,
     ) -> None:
         self._renderer, self.axes, self._measures = renderer, axes, (*measures, "silent", "clipped")
-        self._budget, self._progress, self._new_listener = budget, progress, new_listener
+        self._budget, self._progress, self._match = budget, progress, match
         self.renders = 0
+        self._counting = threading.Lock()
         start = tuple(axis.start for axis in axes)
         self._start_clips = True
         self.baseline = self.render(start)
@@ -107,44 +116,47 @@ class Trials:
             {each: point for each, point in zip(settings, points, strict=True) if each not in self._made}.items()
         )
         new = new[: self.remaining]
-        self._made |= zip((each for each, _ in new), self.render_all([point for _, point in new]), strict=True)
+        rendered = _in_parallel(self.render, [point for _, point in new])
+        self._made |= zip((each for each, _ in new), rendered, strict=True)
         return [self._made[each] for each in settings if each in self._made]
 
     def candidates(self) -> list[Trial]:
         return [trial for trial in self._made.values() if all(0 <= each <= 1 for each in trial.point)]
 
-    def render_all(self, points: Sequence[Point]) -> list[Trial]:
-        """Renders each anew, in parallel. The order of the results, and so every search, is that of `points`."""
-        if len(points) < 2 or _worker_count() < 2:
-            return [self.render(point) for point in points]
-        workers = ThreadPoolExecutor(_worker_count())
-        try:
-            return list(workers.map(self.render, points))
-        finally:
-            workers.shutdown(cancel_futures=True)
+    def render_moves(self, moves: Sequence[tuple[int, float] | None]) -> list[Trial]:
+        """Renders anew with one axis moved to a coordinate, or with None the starting patch."""
+
+        def render(move: tuple[int, float] | None) -> Trial:
+            axis = self.axes[move[0]] if move else None
+            values = {axis.knob.slot.key: {axis.knob.control.id: axis.value(move[1])}} if axis and move else {}
+            return self.render_patch(self._renderer, (), values, self._progress)
+
+        return _in_parallel(render, moves)
 
     def render(self, point: Point) -> Trial:
-        listener = self._new_listener() if self._new_listener else None
-        done = self.renders
-        analysis = self._renderer.measure(
-            self.values(point),
-            self._measures,
-            lambda fraction: self._progress(min(0.99, (done + fraction) / self._budget)),
-            listener,
+        snapped = tuple(
+            axis.coordinate(axis.value(each)) if axis.steps and each != axis.start else each
+            for axis, each in zip(self.axes, point, strict=True)
         )
-        self.renders += 1
+        return self.render_patch(self._renderer, snapped, self.values(point), self._progress)
+
+    def render_patch(self, renderer: Renderer, point: Point, values: Values, progress: Progress) -> Trial:
+        match, done = self._match, self.renders
+        recorder = Recorder(renderer.script.sample_rate, LONGEST_SAMPLE_S) if match and match.needs_audio else None
+        analysis, identical = renderer.measure(
+            values, self._measures, lambda fraction: progress(min(0.99, (done + fraction) / self._budget)), recorder
+        )
+        with self._counting:
+            self.renders += 1
         measurement = analysis.measurement
         faults = {
             "not finite": measurement.get("non_finite_samples"),
             "silent": measurement["silent"],
             "clipped": measurement["clipped"] and not self._start_clips,
         }
-        snapped = tuple(
-            axis.coordinate(axis.value(each)) if axis.steps and each != axis.start else each
-            for axis, each in zip(self.axes, point, strict=True)
-        )
         fault = next((name for name, found in faults.items() if found), None)
-        return Trial(snapped, measurement, analysis.reasons, fault, listener.features() if listener else None)
+        differences = match.differences(analysis, recorder.audio() if recorder else None) if match else None
+        return Trial(point, measurement, analysis.reasons, fault, identical, differences)
 
     def _settings(self, point: Point) -> tuple[float, ...]:
         return tuple(axis.value(each) for axis, each in zip(self.axes, point, strict=True))

@@ -55,7 +55,11 @@ class Entry(Struct, omit_defaults=True):
 
 
 class Ledger(Struct):
-    patch: Patch = ()
+    patch: Patch
+    captured: Patch
+    """The patch when its states were saved. A write can change what no parameter shows, so a restart begins here..."""
+    written: list[Values] = []
+    """...and makes these writes again, in order."""
     generation: int = 0
     undo: list[Step] = []
     redo: list[Step] = []
@@ -78,6 +82,10 @@ class Ledger(Struct):
             del source[-len(steps) :]
             other += steps
         self.patch = stepped(self.patch, Step("", entry.patch, entry.values))
+        if entry.patch is not None:
+            self.captured, self.written = self.patch, []
+        elif entry.values:
+            self.written.append(entry.values)
         self.generation += entry.new_generation
         self.leases = self.leases if entry.leases is None else entry.leases
         self.events += entry.events

@@ -57,6 +57,8 @@ class Link:
         self._idle: list[Channel] = []
         self._host: wire.HostFolder | None = None
         self._faults: dict[wire.HostFolder, tuple[float, wire.LastWords]] = {}
+        self.lost_pids: set[int] = set()
+        """Of the hosts that died during a call."""
         self.restarted = False
         """Whether the host has changed since this was last cleared."""
 
@@ -105,6 +107,7 @@ class Link:
             except HostLostError as lost:
                 channel.close()
                 self._note_fault(channel.host, lost.last_words)
+                self.lost_pids.add(channel.pid or 0)
                 if not self._seat.is_locked:
                     raise self._unloaded() from None
                 if reply := read_ledger(self._folder.journal_file).replies.get(asked.call_id):

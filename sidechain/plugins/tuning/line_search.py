@@ -11,7 +11,7 @@ from sidechain.plugins.tuning.trial import Space, Trial
 _GRID = 9
 _EXHAUSTIVE_STEPS = 12
 _FIRST_STEP = 0.2
-_NARROWEST = 1 / 256
+_NARROWEST = 1 / 2048
 _NARROWEST_BRACKET = 1e-5
 _AIMED_SHARE = 0.6  # of the tolerance, so that a render of the committed patch is well within it
 

@@ -21,8 +21,10 @@ class Trial:
     reasons: dict[str, str]
     fault: str | None
     """Why it cannot win: it is silent, not finite, or clips where the starting patch did not."""
-    features: NDArray[np.float64] | None = None
-    """What it sounds like, when matching a recording."""
+    identical: bool = False
+    """To the input."""
+    differences: NDArray[np.float64] | None = None
+    """From the recording being matched."""
 
 
 class Space(Protocol):

@@ -3,11 +3,11 @@
 import msgspec
 
 from sidechain.errors import SidechainError, unknown_name
-from sidechain.plugins.host.operations import lifecycle, params, patches, rendering, sharing, tuning
+from sidechain.plugins.host.operations import design, lifecycle, live, params, patches, rendering, sharing, tuning
 from sidechain.plugins.host.operations.call import OPERATIONS, Call
 from sidechain.plugins.link.wire import Request
 
-__all__ = ["lifecycle", "params", "patches", "rendering", "run", "sharing", "tuning"]
+__all__ = ["design", "lifecycle", "live", "params", "patches", "rendering", "run", "sharing", "tuning"]
 
 
 def run(call: Call, request: Request) -> object:

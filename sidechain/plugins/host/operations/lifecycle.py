@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 
 from filelock import BaseFileLock
@@ -13,7 +14,7 @@ from sidechain.plugins.host.operations.call import Call, operation
 from sidechain.plugins.host.rack import Rack
 from sidechain.plugins.host.slot import Slot
 from sidechain.plugins.link.folder import InstanceFolder, Record
-from sidechain.plugins.link.journal import Entry, Ledger, read_ledger
+from sidechain.plugins.link.journal import Entry, Ledger, read_ledger, with_values
 from sidechain.plugins.locations import FORMATS
 from sidechain.plugins.patch import PluginInfo, slug
 from sidechain.plugins.results import Event, InstanceInfo, SlotInfo
@@ -49,7 +50,8 @@ def open_instance(call: Call, name: str, folder: str, plugin: PluginInfo, recall
         raise SidechainError(f"{name!r} is being hosted already.")
     rack = Rack()
     rack.arrange([_juce.on_message_thread(lambda: Slot(slug(plugin.name), "", plugin, recalled))])
-    ledger = Ledger(_juce.on_message_thread(rack.capture), cursors={call.controller: 0})
+    patch = _juce.on_message_thread(rack.capture)
+    ledger = Ledger(patch, patch, cursors={call.controller: 0})
     _publish(call, name, instance_folder, claim, rack, ledger)
 
 
@@ -67,9 +69,13 @@ def restore_instance(call: Call, name: str, folder: str) -> bool:
     ledger.apply(Entry(events=[event], never_unload=last_words.while_unloading))
     rack = Rack()
     rack.retired = [] if ledger.never_unload else None
-    rack.restore(ledger.patch)
+    patch = ledger.captured
+    rack.restore(patch)
+    for values in ledger.written:
+        patch = with_values(patch, values)
+        _juce.on_message_thread(partial(rack.match, patch))
     # An update of the plugin may have changed its parameters.
-    ledger.patch = _juce.on_message_thread(rack.capture)
+    ledger.apply(Entry(patch=_juce.on_message_thread(rack.capture)))
     _publish(call, name, instance_folder, claim, rack, ledger)
     shutil.rmtree(previous.host.path, ignore_errors=True)
     return True

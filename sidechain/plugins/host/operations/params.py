@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from sidechain.plugins.host._juce import on_message_thread
 from sidechain.plugins.host.operations.call import Call, operation
+from sidechain.plugins.host.rack import Rack
 from sidechain.plugins.host.slot import Knob
 from sidechain.plugins.link.journal import Entry
 from sidechain.plugins.patch import ControlName, Learned, ParamKey
@@ -26,6 +27,16 @@ def _value(knob: Knob) -> float:
     return knob.slot.live.value(knob.control)
 
 
+def matching_knobs(rack: Rack, filter: str, section: str | None) -> list[Knob]:
+    words, wanted = folded(filter).split(), None if section is None else rack.section(section)
+    return [
+        knob
+        for knob in rack.knobs()
+        if wanted in (None, knob.section)
+        and all(word in folded(f"{knob.section} {knob.label}") or word == folded(knob.id) for word in words)
+    ]
+
+
 @operation
 def list_params(call: Call, filter: str, section: str | None, offset: int, limit: int) -> ParamList:
     def row(knob: Knob) -> ParamRow:
@@ -36,14 +47,9 @@ def list_params(call: Call, filter: str, section: str | None, offset: int, limit
         )
 
     def read() -> ParamList:
-        rack, words = call.instance.rack, folded(filter).split()
-        wanted = None if section is None else rack.section(section)
         by_section: dict[str, list[Knob]] = {}
-        for knob in rack.knobs():
-            if wanted in (None, knob.section) and all(
-                word in folded(f"{knob.section} {knob.label} {knob.id}") for word in words
-            ):
-                by_section.setdefault(knob.section, []).append(knob)
+        for knob in matching_knobs(call.instance.rack, filter, section):
+            by_section.setdefault(knob.section, []).append(knob)
         knobs = [knob for each in by_section.values() for knob in each]
         return ParamList(
             len(knobs), [row(knob) for knob in knobs[offset:][:limit]], list(by_section)[:_LISTED_SECTIONS]
@@ -91,7 +97,7 @@ def identify_params(call: Call, ids: list[str | int] | None) -> list[ParamKey]:
 
     def read() -> list[ParamKey]:
         knobs = call.instance.rack.knobs() if ids is None else [call.knob(each) for each in ids]
-        return [ParamKey(knob.id, knob.slot.blueprint.info.uid, knob.control.id, knob.label) for knob in knobs]
+        return [knob.key for knob in knobs]
 
     return _reading(call, read)
 

@@ -2,21 +2,19 @@
 
 from contextlib import ExitStack
 
-import numpy as np
-
 from sidechain import paths
 from sidechain.analysis.analyzer import Analyzer
 from sidechain.analysis.catalog import RENDER_MEASURES, TEMPORAL_MEASURES, expand, rounded
 from sidechain.analysis.response import LONGEST_S, frequency_response
 from sidechain.analysis.summary import summarize
-from sidechain.audio.buffer import Audio, Samples
+from sidechain.audio.buffer import Samples
 from sidechain.audio.writer import SUFFIXES, Writer, open_writer
 from sidechain.errors import SidechainError
 from sidechain.plugins.host._juce import on_message_thread
 from sidechain.plugins.host.automation import automate
 from sidechain.plugins.host.operations.call import Call, operation
-from sidechain.plugins.host.renderer import Listener, Renderer, listen
-from sidechain.plugins.host.script import BLOCK_FRAMES, Events, write_script
+from sidechain.plugins.host.renderer import Listener, Recorder, Renderer, finite, listen
+from sidechain.plugins.host.script import Events, write_script
 from sidechain.plugins.patch import Values
 from sidechain.plugins.requests import RenderOptions, Stimulus
 from sidechain.plugins.results import Render
@@ -31,24 +29,7 @@ class _FileListener:
         self._writer = writer
 
     def feed(self, block: Samples) -> None:
-        # A NaN in a file would silence the mix bus of whatever opens it.
-        finite = np.isfinite(block.sum())
-        self._writer.write(block if finite else np.nan_to_num(block, nan=0, posinf=0, neginf=0))
-
-
-class _Opening:
-    """Keeps as much of a stream as a frequency response needs."""
-
-    def __init__(self, sample_rate: int) -> None:
-        self._sample_rate = sample_rate
-        self._blocks: list[Samples] = []
-
-    def feed(self, block: Samples) -> None:
-        if len(self._blocks) * BLOCK_FRAMES < LONGEST_S * self._sample_rate:
-            self._blocks.append(np.nan_to_num(block, nan=0, posinf=0, neginf=0))
-
-    def audio(self) -> Audio:
-        return Audio(np.concatenate(self._blocks, axis=1), self._sample_rate)
+        self._writer.write(finite(block))
 
 
 def renderer_for(call: Call, stimulus: Stimulus, *, temporal: bool) -> Renderer:
@@ -111,7 +92,7 @@ def _render(
         analyzer = Analyzer(rate, take.output.channels, measures)
         if options.response and take.tap is None:
             raise SidechainError("A frequency response needs an effect with an input. This render has none.")
-        dry, wet = _Opening(rate), _Opening(rate)
+        dry, wet = Recorder(rate, LONGEST_S), Recorder(rate, LONGEST_S)
         listeners: list[Listener] = [analyzer, wet] if options.response else [analyzer]
         if options.output_file is not None:
             writer = open_writer(options.output_file, rate, take.output.channels, overwrite=options.overwrite)
@@ -127,13 +108,10 @@ def _render(
             tail_ms = round(tail.shape[1] / rate * 1000, 1)
             call.progress(1)
 
-    warnings = take.warnings
-    if broken := analysis.measurement.get("non_finite_samples"):
-        warnings.insert(0, f"The output is not finite: {broken} samples are NaN or infinite, and were taken as 0.")
     measurement = rounded(analysis.measurement)
     return Render(
         measurement,
-        " ".join([summarize(measurement), *warnings]),
+        ". ".join([summarize(measurement), " ".join(take.warnings)]).strip(),
         round(take.frames / rate * 1000, 3),
         rate,
         take.output.channels,

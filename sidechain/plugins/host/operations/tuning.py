@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from sidechain.analysis.catalog import TEMPORAL_MEASURES, rounded
+from sidechain.analysis.catalog import TEMPORAL_MEASURES, Measure, rounded
 from sidechain.errors import SidechainError
 from sidechain.plugins.host._juce import on_message_thread
 from sidechain.plugins.host.operations.call import Call, operation
@@ -12,7 +12,7 @@ from sidechain.plugins.host.operations.rendering import renderer_for
 from sidechain.plugins.host.trials import Axis, Trials
 from sidechain.plugins.requests import Stimulus, Tuning
 from sidechain.plugins.results import TraceRow, Tuned
-from sidechain.plugins.tuning.aim import Aim
+from sidechain.plugins.tuning.aim import Aim, value_of
 from sidechain.plugins.tuning.line_search import search_line, verdict
 from sidechain.plugins.tuning.trial import Trial
 
@@ -21,8 +21,8 @@ Result = TypeVar("Result")
 _TRACE_ROWS = 128
 
 
-def shown_value(aim: Aim, trial: Trial) -> float | None:
-    value = rounded({aim.key: aim.value(trial)})[aim.key]
+def shown_value(measure: Measure, trial: Trial) -> float | None:
+    value = rounded({measure.key: value_of(measure, trial)})[measure.key]
     return value if isinstance(value, int | float) else None
 
 
@@ -67,11 +67,11 @@ def tune_param(call: Call, stimulus: Stimulus, tuning: Tuning) -> Tuned:
         made = list(dict.fromkeys([trials.baseline, *trials.candidates()]))
         settings = [knob.shown(axis.value(trial.point[0]), dial) for trial in made[:_TRACE_ROWS]]
         trace = [
-            TraceRow(each.text, each.real, shown_value(aim, trial), trial.fault)
+            TraceRow(each.text, each.real, shown_value(aim.measure, trial), trial.fault)
             for each, trial in zip(settings, made, strict=False)
         ]
         param = knob.shown(knob.slot.live.value(knob.control) if commit else axis.value(best.point[0]), dial)
-        before, after = trace[0].value, shown_value(aim, best)
+        before, after = trace[0].value, shown_value(aim.measure, best)
         summary = f"{aim.key} {before} -> {after} with {knob.label} {settings[0].text} -> {param.text}."
         remarks = [
             summary,
@@ -90,7 +90,7 @@ def _why_not(aim: Aim, trials: Trials, best: Trial) -> str:
     faults = sorted({trial.fault for trial in trials.candidates() if trial.fault})
     rejected = f" Other settings were {' or '.join(faults)}." * bool(faults)
     if all(aim.alike(best, trial) for trial in usable):
-        return f"Not reached: this parameter does not move {aim.key} in this patch; rank_params finds those that do.{rejected}"
-    values = [value for trial in usable if (value := shown_value(aim, trial)) is not None]
+        return f"Not reached: it does not move {aim.key} in this patch; rank_params finds what does.{rejected}"
+    values = [value for trial in usable if (value := shown_value(aim.measure, trial)) is not None]
     budget = " max_renders ran out." * (not trials.remaining)
     return f"Not reached: the usable renders gave {min(values)} to {max(values)}.{rejected}{budget}"
