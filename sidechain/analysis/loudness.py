@@ -1,6 +1,7 @@
 """Loudness to ITU-R BS.1770 and EBU R 128 (Tech 3341 and 3342)."""
 
 import math
+from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -76,9 +77,8 @@ class Loudness(Meter):
 
     @property
     def integrated(self) -> float | Missing:
-        momentary = self.powers(MOMENTARY_S)
-        gated = _gated(momentary[:: STEPS_PER_S // 10], -10)
-        return OFFSET_DB + power_db(gated.mean()) if len(gated) else self._why_not(momentary, MOMENTARY_S)
+        lufs = integrated_together([self])
+        return self._why_not(self.powers(MOMENTARY_S), MOMENTARY_S) if lufs is None else lufs
 
     def read(self) -> Readings:
         short_term = self.powers(SHORT_TERM_S)
@@ -102,3 +102,9 @@ class Loudness(Meter):
         if not self._weights:
             return Missing(f"Loudness needs a sample rate of at least {LOWEST_RATE} Hz.")
         return _TOO_QUIET if len(powers) else Missing(f"The audio is too short: this needs {window_s:g} s.")
+
+
+def integrated_together(meters: Iterable[Loudness]) -> float | None:
+    """The loudness of streams played one after another, as an album is."""
+    gated = _gated(np.concatenate([each.powers(MOMENTARY_S)[:: STEPS_PER_S // 10] for each in meters]), -10)
+    return OFFSET_DB + power_db(gated.mean()) if len(gated) else None

@@ -100,6 +100,12 @@ class Pauses(Meter):
         pauses = steady & (levels >= base_db - 1) & (levels <= base_db + 4)
         return float(np.median(levels[pauses])), runs(pauses) + np.array([0, length - 1])
 
+    def quietest_db(self, length_s: float) -> float:
+        """The RMS level of the quietest stretch of this length, or of all that there is."""
+        powers = self._powers.values
+        length = min(len(powers), round(length_s / self.step_s))
+        return power_db(float(moving_mean(powers, length).min()) if length else 0.0)
+
     @property
     def pauses_s(self) -> Floats:
         """Rows of start and end: the stretches that hold only noise, from which a noise profile can be taken."""

@@ -22,6 +22,7 @@ app.command("sidechain.cli.ears:analyze")
 app.command("sidechain.cli.ears:compare")
 app.command("sidechain.cli.ears:view")
 app.command("sidechain.cli.ears:make_genre")
+app.command("sidechain.cli.mastering:master")
 app.command("sidechain.cli.composer:compose")
 
 

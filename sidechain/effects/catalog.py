@@ -34,12 +34,12 @@ Kind = TypeVar("Kind", bound=Arguments)
 _UNITS = {"db": "dB", "hz": "Hz", "ms": "ms", "s": "s", "lufs": "LUFS", "bpm": "bpm", "percent": "%", "cents": "cents"}
 
 
-def _name(kind: type[Arguments]) -> str:
+def name_of(kind: type[Arguments]) -> str:
     return re.sub(r"(?<=.)([A-Z])", r"_\1", kind.__name__).lower()
 
 
 EFFECTS: dict[str, type[Effect]] = {
-    _name(kind): kind
+    name_of(kind): kind
     for kind in (
         *(gain.Amplify, gain.Normalize, gain.LoudnessNormalize, gain.Invert, gain.FixChannels, gain.RemoveDcOffset),
         *(fades.FadeIn, fades.FadeOut, fades.AdjustableFade, fades.StudioFadeOut),
@@ -54,7 +54,7 @@ EFFECTS: dict[str, type[Effect]] = {
     )
 }
 GENERATORS: dict[str, type[Generator]] = {
-    _name(kind): kind
+    name_of(kind): kind
     for kind in (
         *(generators.Tone, generators.Chirp, generators.Noise),
         *(generators.Dtmf, generators.RhythmTrack, generators.Silence),
@@ -76,7 +76,7 @@ def describe(name: str) -> dict[str, Any]:
     kinds: dict[str, type[Arguments]] = {**EFFECTS, **GENERATORS}
     kind = _chosen("effect or generator", name, kinds)
     described = {
-        "name": _name(kind),
+        "name": name_of(kind),
         "kind": "effect" if issubclass(kind, Effect) else "generator",
         "description": inspect.cleandoc(kind.__doc__ or "").partition("\n")[0],
         "arguments": [row for field in _fields(kind).values() for row in _rows(field)],
@@ -132,11 +132,11 @@ def _built(kind: type[Kind], arguments: Mapping[str, Any]) -> Kind:
     given = dict(arguments)
     preset = given.pop("preset", None)
     if preset is not None:
-        given = _chosen(f"{_name(kind)} preset", str(preset), kind.presets) | given
+        given = _chosen(f"{name_of(kind)} preset", str(preset), kind.presets) | given
     try:
-        return msgspec.convert(_checked(_name(kind), kind, given), kind)
+        return msgspec.convert(_checked(name_of(kind), kind, given), kind)
     except msgspec.ValidationError as error:
-        raise SidechainError(f"{_name(kind)}: {error}.") from error
+        raise SidechainError(f"{name_of(kind)}: {error}.") from error
 
 
 def _checked(owner: str, kind: type[msgspec.Struct], given: Mapping[str, Any]) -> dict[str, Any]:

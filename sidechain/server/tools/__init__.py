@@ -1,7 +1,19 @@
 """The MCP tools, one module a subject. They import NumPy and the like only when called, so the server starts fast."""
 
 from sidechain.server.toolkit import Tool
-from sidechain.server.tools import composer, ears, editor, jobs, live, patches, plugins, projects, renders, sharing
+from sidechain.server.tools import (
+    composer,
+    ears,
+    editor,
+    jobs,
+    live,
+    mastering,
+    patches,
+    plugins,
+    projects,
+    renders,
+    sharing,
+)
 
 TOOLS: list[Tool] = [
     *plugins.tools,
@@ -12,6 +24,7 @@ TOOLS: list[Tool] = [
     *ears.tools,
     *projects.tools,
     *editor.tools,
+    *mastering.tools,
     *composer.tools,
     *jobs.tools,
 ]
