@@ -91,6 +91,7 @@ class Lv2Access final : public CommonAccess {
   using CommonAccess::CommonAccess;
   float get(int index) const override { return port(index).getDenormalisedValue(); }
   void set(int index, float value) override { port(index).setDenormalisedValue(value); }
+  float announced(int index, float) const override { return get(index); }
 
  private:
   juce::lv2_host::LV2Parameter& port(int index) const {

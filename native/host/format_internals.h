@@ -19,6 +19,8 @@ class ParameterAccess {
   virtual void set(int index, float value) = 0;  // any thread
   virtual bool isControl(int index) const = 0;   // message thread; false for meters, hidden entries, program changes
 
+  // Any thread. What `set` takes for the value from 0 to 1 that JUCE has just announced.
+  virtual float announced(int /*index*/, float normalized) const { return normalized; }
   // Message thread. Takes in the changes that the plugin made on the audio thread, without waiting for JUCE's timer.
   virtual void collect() {}
   // Message thread. The parameter that a MIDI controller (128: pressure, 129: bend) moves, or -1.

@@ -15,6 +15,15 @@ constexpr double unmuteAfterSeconds = 5;  // of the chain's own silence; longer 
 constexpr float audible = 1e-4f;
 constexpr juce::uint32 stoppedAfterMs = 3000;
 
+static Channels rightOf(Channels sound) { return sound.count > 1 ? Channels{sound.data + sound.stride, 1, 0} : sound; }
+
+static void attach(const ChainLink& link, Stream* streamOrNull) {
+  link.plugin->impl->stream = streamOrNull;
+  if (link.twin == nullptr) return;
+  link.twin->impl->stream = streamOrNull;
+  link.plugin->impl->twin = streamOrNull != nullptr ? link.twin->impl.get() : nullptr;
+}
+
 struct Player::Impl final : juce::AudioIODeviceCallback, Stream {
   Device device = openDevice();
   const double sampleRate = device.output->getCurrentSampleRate();
@@ -92,7 +101,7 @@ struct Player::Impl final : juce::AudioIODeviceCallback, Stream {
     for (int start = 0; start < frames; start += Plugin::blockFrames) {
       const int length = std::min(Plugin::blockFrames, frames - start);
       const Channels sound = runChain(length, sequencer.beginBlock(length));
-      const float* const sides[2]{sound.data, sound.data + (sound.count > 1 ? sound.stride : 0)};
+      const float* const sides[2]{sound.data, rightOf(sound).data};
       const bool silenced = muted;
       float peak = 0;
       int gain = level;
@@ -121,11 +130,15 @@ struct Player::Impl final : juce::AudioIODeviceCallback, Stream {
     Channels sound;
     int spare = 0;
     for (const auto& link : chain) {
+      const auto process = [&](Plugin& plugin, Channels from, Channels to) {
+        plugin.process(from, {}, to, frames, block.transport, block.events, link.takesMidi ? block.eventCount : 0);
+      };
       const auto& buses = *link.plugin->impl;
-      const Channels output{buffers[spare].getWritePointer(0), std::min(buses.mainOutputs, widestBus),
-                            Plugin::blockFrames};
-      link.plugin->process(buses.mainInputs == 1 ? mixedToMono(sound, frames) : sound, {}, output, frames,
-                           block.transport, block.events, link.takesMidi ? block.eventCount : 0);
+      const int channels = link.twin != nullptr ? 2 : std::min(buses.mainOutputs, widestBus);
+      const Channels output{buffers[spare].getWritePointer(0), channels, Plugin::blockFrames};
+      const bool mixesDown = buses.mainInputs == 1 && link.twin == nullptr;
+      process(*link.plugin, mixesDown ? mixedToMono(sound, frames) : sound, output);
+      if (link.twin != nullptr) process(*link.twin, rightOf(sound), rightOf(output));
       if (link.bypassed || output.count == 0) continue;
       sound = output;
       spare = 1 - spare;
@@ -175,9 +188,9 @@ void Player::setChain(const std::vector<ChainLink>& chain) {
   onMessageThread([&] {
     for (const auto& link : impl->chain) link.plugin->impl->catchUp();
     const Stream::Pause paused(impl.get());
-    for (const auto& link : impl->chain) link.plugin->impl->stream = nullptr;
+    for (const auto& link : impl->chain) attach(link, nullptr);
     impl->chain = chain;
-    for (const auto& link : impl->chain) link.plugin->impl->stream = impl.get();
+    for (const auto& link : impl->chain) attach(link, impl.get());
   });
 }
 

@@ -11,6 +11,7 @@ namespace sidechain {
 
 struct ChainLink {
   Plugin* plugin = nullptr;  // prepared at the device's rate
+  Plugin* twin = nullptr;    // a second copy of a mono effect, for the right channel; its parameters follow the first's
   bool takesMidi = false;
   bool bypassed = false;  // it still runs, so that it misses no note's end
 };

@@ -34,6 +34,7 @@ struct Plugin::Impl final : juce::AudioPlayHead, juce::AudioProcessorListener {
   std::atomic<Stream*> stream{nullptr};         // while it is in a Player's chain
   std::atomic<std::uint64_t> settlingBlock{0};  // the stream's block that takes in the last edit; 0 when none is due
   std::unordered_set<int> settlingParameters;
+  std::atomic<Impl*> twin{nullptr};
 
   // Message thread. Waits until the stream has settled the last edit.
   void catchUp() {
@@ -69,7 +70,9 @@ struct Plugin::Impl final : juce::AudioPlayHead, juce::AudioProcessorListener {
   }
 
   juce::Optional<PositionInfo> getPosition() const override;
-  void audioProcessorParameterChanged(juce::AudioProcessor*, int, float) override {}
+  void audioProcessorParameterChanged(juce::AudioProcessor*, int index, float value) override {
+    if (Impl* follower = twin) follower->access->set(index, access->announced(index, value));
+  }
   void audioProcessorChanged(juce::AudioProcessor*, const ChangeDetails&) override { ++revision; }
 };
 

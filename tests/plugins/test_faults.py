@@ -137,7 +137,7 @@ def test_the_scan_survives_bad_bundles_names_them_and_notices_changes(tmp_path):
         shutil.rmtree(folder)
         shutil.copytree(MISBEHAVING, folder / "Misbehaving.vst3")
         listed = server.list_plugins(filter="sidechain tests")
-        assert (listed["total"], "failed" in listed) == (40, False)
+        assert (listed["total"], "failed" in listed) == (41, False)
         time.sleep(0.01)
         next(folder.rglob("*.so")).write_bytes(b"damaged")
         assert server.list_plugins(filter="sidechain tests")["total"] == 0
@@ -148,7 +148,7 @@ def test_plugins_load_only_from_allowed_places(tmp_path):
         server.load_plugin(plugin=f"/usr/lib/vst3/../../..{misbehaving('Gain')}")
     with Server(tmp_path, "--plugin", misbehaving("Gain"), mode="legacy") as server:
         assert server.get_param(id="Gain")["unit"] == "dB"
-        with pytest.raises(ToolError, match=r"could be 40 plugins.*#Gain"):
+        with pytest.raises(ToolError, match=r"could be 41 plugins.*#Gain"):
             server.load_plugin(plugin=MISBEHAVING)
     with (
         Server(tmp_path, "--plugin", "Nonesuch") as server,

@@ -154,8 +154,24 @@ def test_the_whole_chain_plays(server, jack):
     left, right = jack.record(1).samples
     assert level_db(left, 440) == pytest.approx(SINE_DB, abs=0.05)
     assert np.array_equal(left, right)
-    server.edit_chain(edits=[{"op": "add", "plugin": misbehaving("Mono")}])
-    assert "plays in mono" in server.play_note(note=50)["notice"]
+
+
+@pytest.mark.parametrize(("plugin", "gain"), [(misbehaving("Mono"), "0"), ("urn:zamaudio:ZamEQ2", "Master Gain")])
+def test_a_mono_effect_keeps_both_channels(server, jack, plugin, gain):
+    def assert_level(expected_db):
+        left, right = jack.record(1).samples
+        assert db(left) == pytest.approx(expected_db, abs=0.1)
+        assert np.allclose(left, -right, atol=1e-5)
+
+    load(server, "Sine", "Opposite Phase")  # whose channels cancel if they are mixed
+    server.edit_chain(edits=[{"op": "add", "slot": "mono", "plugin": plugin}])
+    server.set_param(id=f"mono/{gain}", real=-3)
+    server.save_state(name="mono")
+    server.play_note(note=69, velocity=127, hold=True)
+    server.set_param(id=f"mono/{gain}", real=-9)
+    assert_level(SINE_DB - 9)
+    server.load_state(name="mono")
+    assert_level(SINE_DB - 3)
 
 
 def test_a_write_while_playing_reaches_the_saved_state_and_its_side_effects_are_undone(server):

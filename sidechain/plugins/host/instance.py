@@ -33,7 +33,7 @@ class Instance:
         self._journal = Journal(folder.journal_file, ledger)
         self.ledger = ledger
         self.shadows = Shadows(never_unload=ledger.never_unload)
-        self.speakers, self.windows = Speakers(rack), Windows(name, rack)
+        self.speakers, self.windows = Speakers(rack, ledger), Windows(name, rack)
         self._lock = RLock()
         self._last_seen = dict.fromkeys(ledger.cursors, time.monotonic())
         self._unsaved_since: float | None = None
@@ -52,7 +52,7 @@ class Instance:
         self._journal.commit(entry)
         if entry.patch is not None or None in entry.cursors.values():
             self.windows.follow()
-            self.speakers.follow(self.ledger.cursors)
+            self.speakers.follow()
         if entry.values:
             self._unsaved_since = self._unsaved_since or time.monotonic()
 

@@ -11,10 +11,10 @@ from sidechain.errors import SidechainError
 from sidechain.plugins.desktop import SOUND_VARIABLES
 from sidechain.plugins.host import midi_controllers
 from sidechain.plugins.host._juce import Phrase, Player
-from sidechain.plugins.host.copies import Copy
+from sidechain.plugins.host.live_chain import LiveChain
 from sidechain.plugins.host.rack import Rack
 from sidechain.plugins.host.script import Events, midi_events
-from sidechain.plugins.host.slot import Slot
+from sidechain.plugins.link.journal import Ledger
 
 MAX_PHRASES = 200
 AUDIBLE = 1e-4
@@ -25,11 +25,11 @@ _PANIC = (120, 123)  # all sound off, all notes off
 class Speakers:
     """It needs the instance's lock."""
 
-    def __init__(self, rack: Rack) -> None:
-        self._rack = rack
+    def __init__(self, rack: Rack, ledger: Ledger) -> None:
+        self._rack, self._ledger = rack, ledger
         self.player: Player | None = None
         self._idle_s = 0.0
-        self._chain: list[tuple[Slot, bool]] = []
+        self._chain = LiveChain()
         self._phrases: list[tuple[str, Phrase]] = []
         self._moved: set[midi_controllers.Controller] = set()
 
@@ -58,18 +58,14 @@ class Speakers:
         if not self._playing():
             self._reset_controllers(player)
         if player.is_muted():
-            self._clear_tails(player)
+            self._chain.clear_tails(sounding=_send(player, []).peak() > AUDIBLE)
             player.set_muted(False)
         events = np.concatenate([_one_frame_apart(setup, -len(setup)), events], dtype=events.dtype)
         moved = midi_controllers.moved_by(events)
-        for slot, _ in self._chain:
-            slot.live.lend(moved)
+        self._chain.lend(moved)
+        self._chain.set_tempo(tempo_bpm)
         self._moved |= moved
         self._phrases.append((controller, player.play(events, end_frame, tempo_bpm)))
-        for slot, _ in self._chain:
-            if slot.blueprint.tempo_index is not None:
-                index = np.array([slot.blueprint.tempo_index], np.int32)
-                slot.live.native.set_values(index, np.array([tempo_bpm], np.float32))
         return self._phrases[-1][1]
 
     def release(self, controllers: Collection[str]) -> int:
@@ -89,8 +85,9 @@ class Speakers:
         self._reset_controllers(player)
         return ended
 
-    def follow(self, attached: Collection[str]) -> None:
+    def follow(self) -> None:
         """Catches up with a change to the chain, or a controller's leaving."""
+        attached = self._ledger.cursors
         if self.player is not None and not attached:
             self._close()
         elif self.player is not None:
@@ -114,43 +111,21 @@ class Speakers:
         return self._phrases
 
     def _follow_chain(self, player: Player) -> None:
-        chain = [(slot, slot.bypassed) for slot in self._rack.slots]
-        for slot, _ in chain:
-            if slot not in dict(self._chain):
-                _prepare(slot.live, player.sample_rate)
-            slot.live.lend(self._moved)  # again, since loading a patch ends a loan
-        if chain != self._chain:
-            player.set_chain([(slot.live.native, slot.blueprint.accepts_midi, bypassed) for slot, bypassed in chain])
-            self._chain = chain
-
-    def _clear_tails(self, player: Player) -> None:
-        sounding = _send(player, []).peak() > AUDIBLE
-        for slot, _ in self._chain:
-            # Preparing an LV2 plugin makes it anew, with its window and its samples.
-            if sounding or slot.blueprint.lv2 is None:
-                _prepare(slot.live, player.sample_rate)
+        self._chain.follow(player, self._rack.slots, self._ledger)
+        self._chain.lend(self._moved)  # again, since loading a patch ends a loan
 
     def _reset_controllers(self, player: Player) -> None:
         """So that each phrase starts as a render does, whatever bend or pedal the last one left."""
         if self._moved:
             _send(player, midi_controllers.resets(self._moved))
             self._moved = set()
-            for slot, _ in self._chain:
-                slot.live.take_back()
+            self._chain.take_back()
 
     def _close(self) -> None:
         assert self.player is not None
         self.silence()
         self.player.close()
-        self.player, self._chain, self._phrases = None, [], []
-
-
-def _prepare(copy: Copy, sample_rate: int) -> None:
-    values = copy.values()
-    copy.native.prepare(sample_rate, False)
-    copy.sample_rate = sample_rate
-    copy.settle()
-    copy.match(values)
+        self.player, self._chain, self._phrases = None, LiveChain(), []
 
 
 def _one_frame_apart(messages: Sequence[midi.Message], first_frame: int = 0) -> Events:

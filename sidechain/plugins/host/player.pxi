@@ -70,7 +70,7 @@ cdef class Player:
         cdef ChainLink link
         cdef Plugin plugin, twin
         for plugin, twin, takes_midi, bypassed in chain:
-            link.twin = NULL if twin is None else twin.native
+            link.twin = <NativePlugin*>NULL if twin is None else twin.native
             link.plugin, link.takesMidi, link.bypassed = plugin.native, takes_midi, bypassed
             links.push_back(link)
         with nogil:

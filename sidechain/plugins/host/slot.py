@@ -27,6 +27,8 @@ class Slot:
         self.live.write({name.removeprefix("sym:"): value for name, value in scaled.items()})
         blueprint.first_state, blueprint.first_values = self.live.state(), self.live.values()
 
+        self.twin: Copy | None = None
+        """Plays the right channel of a mono effect on the audio device."""
         self.in_window = False
         """While a person can change it, no saved state is known to be current."""
         self._edits = 0

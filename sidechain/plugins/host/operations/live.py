@@ -2,7 +2,6 @@
 
 import math
 import time
-from itertools import pairwise
 
 import numpy as np
 from msgspec.structs import asdict
@@ -37,7 +36,8 @@ def play_note(call: Call, playing: Playing, environment: dict[str, str]) -> Play
         events["frame"] = np.round(events["frame"] * (rate / script.sample_rate))
         end_frame = _FOR_EVER_FRAMES if playing.hold else math.ceil(duration_s * rate)
         phrase = instance.speakers.play(call.controller, script.setup, events, end_frame, script.tempo_bpm)
-        notices = _notices(instance.rack.slots)
+    silent_chain = not any(slot.is_instrument and not slot.bypassed for slot in slots)
+    notices = ["No instrument is active in the chain, so there may be nothing to hear."] * silent_chain
     peak_db = dropouts = None
     if playing.wait:
         _wait_for(call, phrase, end_frame)
@@ -66,17 +66,6 @@ def _script_for(playing: Playing, slots: list[Slot]) -> Script:
     return write_script(
         Stimulus(**fields), instrument=not playing.cc, takes_midi=True, takes_audio=False, temporal=False
     )
-
-
-def _notices(slots: list[Slot]) -> list[str]:
-    active = [slot for slot in slots if not slot.bypassed]
-    if not any(slot.is_instrument for slot in active):
-        return ["No instrument is active in the chain, so there may be nothing to hear."]
-    return [
-        f"{slot.blueprint.info.name} has one input, so it plays in mono here, unlike in a render."
-        for before, slot in pairwise(active)
-        if slot.live.buses.inputs == slot.live.buses.outputs == 1 < before.live.buses.outputs
-    ]
 
 
 def _wait_for(call: Call, phrase: Phrase, end_frame: int) -> None:
