@@ -2,8 +2,6 @@
 
 import subprocess
 import sys
-import threading
-import time
 
 import librosa
 import numpy as np
@@ -11,7 +9,7 @@ import psutil
 import pyloudnorm
 import soundfile
 
-from benchmarks.timing import Row, seconds, side_by_side
+from benchmarks.timing import Row, peak_megabytes, seconds, side_by_side
 from tests.analysis.sounds import TUNES
 from tests.support.client import Server
 
@@ -53,15 +51,6 @@ def with_librosa(path):
     librosa.feature.spectral_flatness(S=magnitudes)
     librosa.feature.chroma_stft(S=magnitudes**2, sr=rate)
     librosa.beat.beat_track(y=mono, sr=rate)
-
-
-def peak_megabytes(process, work):
-    worker, peak = threading.Thread(target=work), 0
-    worker.start()
-    while worker.is_alive():
-        peak = max(peak, process.memory_info().rss)
-        time.sleep(0.01)
-    return peak / 1e6
 
 
 def run(folder):

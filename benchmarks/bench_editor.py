@@ -5,8 +5,7 @@ import subprocess
 
 import psutil
 
-from benchmarks.bench_ears import peak_megabytes
-from benchmarks.timing import Row, seconds, side_by_side
+from benchmarks.timing import Row, peak_megabytes, seconds, side_by_side
 from tests.analysis.sounds import TUNES
 from tests.support.client import Server
 

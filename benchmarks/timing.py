@@ -1,4 +1,5 @@
 import statistics
+import threading
 import time
 from dataclasses import dataclass
 
@@ -25,3 +26,12 @@ def side_by_side(*works, repeats):
     """The median time of each, taking turns after one unmeasured round so that all meet the same machine."""
     rounds = [[seconds(work) for work in works] for _ in range(repeats + 1)][1:]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def peak_megabytes(process, work):
+    worker, peak = threading.Thread(target=work), 0
+    worker.start()
+    while worker.is_alive():
+        peak = max(peak, process.memory_info().rss)
+        time.sleep(0.01)
+    return peak / 1e6

@@ -1,6 +1,7 @@
 """Writes a project's audio: the mix, a range, stems, or one file for each label."""
 
 import math
+import os
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -28,7 +29,7 @@ from sidechain.editor.selection import LabelName, labels_named
 from sidechain.editor.snapshot import SignalStream, Snapshot, TrackName, between, watched
 from sidechain.effects import Signal
 from sidechain.effects.effect import amplitude
-from sidechain.errors import SidechainError
+from sidechain.errors import CancelledError, SidechainError
 from sidechain.progress import Progress, no_progress, part_of
 
 MEASURES = ("lufs", "true_peak_db", "peak_db", "rms_db", "clipped", "silent")
@@ -38,6 +39,7 @@ _LOWERED_PEAK_DB = {False: -0.1, True: -1.0}  # by whether the format is lossy
 _LONGEST_NAME_BYTES = 180
 _MOST_CHAPTERS = 255  # what an ID3 table of contents holds
 _BLOCK_FRAMES = 1 << 17
+_MOST_AT_ONCE = 4
 
 
 class ExportOptions(msgspec.Struct, frozen=True, kw_only=True):
@@ -161,10 +163,14 @@ def _parts(view: Snapshot, pattern: Path, options: ExportOptions, notes: list[st
             for file, each, own in zip(files, found, tags, strict=True)
         ]
     start_s, end_s = options.start_s, options.end_s
-    if options.label is not None and not options.chapters:
+    if (options.label is not None or options.label_track is not None) and not options.chapters:
+        if start_s or end_s is not None:
+            raise SidechainError("Give a label or times, not both.")
         found = sections(labels_named(state, options.label, options.label_track), whole.duration_s)
         if len(found) != 1:
-            raise SidechainError('`label` must name one label that covers audio, unless split is "labels".')
+            raise SidechainError(
+                f'{len(found)} labels cover audio. Name one, or set split to "labels", or set chapters.'
+            )
         start_s, end_s = found[0].start_s, found[0].end_s
     signal = between(whole, start_s, end_s)
     chapters = _chapters(state, options, suffix, start_s, start_s + signal.duration_s)
@@ -242,16 +248,38 @@ def _safe(name: str) -> str:
 
 
 def _write(parts: Sequence[_Part], progress: Progress) -> Measurement | None:
-    total, done, measurement = sum(part.signal.frames for part in parts), 0, None
-    with ExitStack() as drafts:
-        for part in parts:
-            draft = drafts.enter_context(paths.written_whole(part.file))
-            step = part_of(progress, done / total, (done := done + part.signal.frames) / total)
+    """Several files at a time. The first failure stops the others."""
+    total, done = sum(part.signal.frames for part in parts), [0.0] * len(parts)
+    failures: list[BaseException] = []
+
+    def write(number: int, draft: Path) -> Measurement | None:
+        part = parts[number]
+
+        def report(fraction: float) -> None:
+            if failures:
+                raise CancelledError
+            done[number] = fraction * part.signal.frames
+            progress(sum(done) / total)
+
+        try:
+            report(0)
+            measurement = _encode(part, draft, report, measure=len(parts) == 1)
+            report(1)
+        except SidechainError as error:
+            failures.append(type(error)(str(error).replace(str(draft), str(part.file))))
+            return None
+        return measurement
+
+    with ExitStack() as stack:
+        drafts = [stack.enter_context(paths.written_whole(part.file)) for part in parts]
+        with ThreadPoolExecutor(min(_MOST_AT_ONCE, os.cpu_count() or 1)) as workers:
             try:
-                measurement = _encode(part, draft, step, measure=len(parts) == 1)
-            except SidechainError as error:
-                raise type(error)(str(error).replace(str(draft), str(part.file))) from error
-    return measurement
+                measurements = list(workers.map(write, range(len(parts)), drafts))
+            except BaseException as error:
+                failures.append(error)
+        if failures:
+            raise failures[0]
+    return measurements[0]
 
 
 def _encode(part: _Part, draft: Path, progress: Progress, *, measure: bool) -> Measurement | None:

@@ -1,6 +1,8 @@
 """A project's states in SQLite, one for each undo step, and which of them is the present one."""
 
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -45,12 +47,7 @@ class History:
         self.steps: list[Step] = []
         self.index, self.state = -1, State()
         try:
-            with self.database.transaction() as connection:
-                query = sa.select(*(column for column in _steps.c if column.name != "state")).order_by(_steps.c.number)
-                self.steps = [Step(*row) for row in connection.execute(query)]
-                if self.steps:
-                    self.index = connection.execute(sa.select(_present)).scalar_one() - self.steps[0].number
-                    self.state = self._state(connection, self.index)
+            self._load()
         except BaseException:
             self.database.close()
             raise
@@ -65,18 +62,37 @@ class History:
         step = Step(number, description, datetime.now(UTC).isoformat(timespec="seconds"), files)
         steps = _affordable([*self.steps[: self.index + 1], step])
         packed = zlib.compress(msgspec.msgpack.encode(state), 1)
-        with self.database.transaction(writing=True) as connection:
-            if len(steps) <= len(self.steps):
-                connection.execute(_steps.delete().where(~_steps.c.number.between(steps[0].number, number - 1)))
-            connection.execute(_steps.insert(), vars(step) | {"state": packed})
-            connection.execute(_present.update() if self.steps else _present.insert(), {"number": number})
-        self.steps, self.index, self.state = steps, len(steps) - 1, state
+        with self._reloading_on_failure():
+            with self.database.transaction(writing=True) as connection:
+                if len(steps) <= len(self.steps):
+                    connection.execute(_steps.delete().where(~_steps.c.number.between(steps[0].number, number - 1)))
+                connection.execute(_steps.insert(), vars(step) | {"state": packed})
+                connection.execute(_present.update() if self.steps else _present.insert(), {"number": number})
+            self.steps, self.index, self.state = steps, len(steps) - 1, state
 
     def go_to(self, index: int) -> None:
-        with self.database.transaction(writing=True) as connection:
-            state = self._state(connection, index)
-            connection.execute(_present.update(), {"number": self.steps[index].number})
-        self.index, self.state = index, state
+        with self._reloading_on_failure():
+            with self.database.transaction(writing=True) as connection:
+                state = self._state(connection, index)
+                connection.execute(_present.update(), {"number": self.steps[index].number})
+            self.index, self.state = index, state
+
+    @contextmanager
+    def _reloading_on_failure(self) -> Iterator[None]:
+        """An interrupt can come just after a commit, and what is kept here decides which files are removed."""
+        try:
+            yield
+        except BaseException:
+            self._load()
+            raise
+
+    def _load(self) -> None:
+        with self.database.transaction() as connection:
+            query = sa.select(*(column for column in _steps.c if column.name != "state")).order_by(_steps.c.number)
+            self.steps = [Step(*row) for row in connection.execute(query)]
+            if self.steps:
+                self.index = connection.execute(sa.select(_present)).scalar_one() - self.steps[0].number
+                self.state = self._state(connection, self.index)
 
     def _state(self, connection: sa.Connection, index: int) -> State:
         query = sa.select(_steps.c.state).where(_steps.c.number == self.steps[index].number)

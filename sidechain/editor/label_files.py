@@ -73,6 +73,8 @@ def _row(number: int, start: str, end: str | None, text: str) -> Row:
 def _from_table(lines: Sequence[str]) -> Iterator[Row]:
     found = False
     for number, line in enumerate(lines, 1):
+        if re.match(rf"\t{_TIME}\t(?!{_TIME}(\t|$))", line):
+            raise ValueError(f"line {number} has no start")
         line = line.strip().removeprefix("\ufeff")
         if not line.strip("\t;,") or line.startswith(("\\", "#")):  # Audacity puts frequencies after a backslash
             continue
@@ -94,7 +96,7 @@ def _from_table(lines: Sequence[str]) -> Iterator[Row]:
             if end and ":" in start and ":" not in end:  # "12:30 10 things to know"
                 end, text = None, f"{end} {text}"
             yield _row(number, start, end, text)
-        elif found or re.match(r"-?[\d.,]+\t", line):
+        elif found or re.match(rf"-?[\d.,]+\t|[^\t;]*[\t;]{_TIME}([\t;]|$)", line):
             raise ValueError(f"line {number} ({line[:40]!r}) does not start with a time of 0 or more")
         else:
             continue  # a title or a header

@@ -42,7 +42,8 @@ class Project:
     """Get one from `Project.open`, and use it in a `with` block. Any thread may use it; changes take turns."""
 
     def __init__(self, folder: Path, session: SessionSource = None) -> None:
-        self._changing = threading.RLock()
+        self.turn = threading.RLock()
+        """Hold it to make a change and read its result with no other change between."""
         self._readers: weakref.WeakSet[Snapshot] = weakref.WeakSet()
         self._media = MediaFolder(folder / folders.MEDIA)
         self._rack = Rack(self._media, session)
@@ -119,7 +120,7 @@ class Project:
     @contextmanager
     def change(self, description: str, progress: Progress = no_progress) -> Iterator[Draft]:
         """Whatever the block does to the draft is one undo step, or nothing if it raises."""
-        with self._changing:
+        with self.turn:
             self._require_open()
             draft = Draft(self.snapshot(), progress)
             try:
@@ -139,7 +140,7 @@ class Project:
 
     def open_chain(self, track: TrackName | None = None) -> "Instance":
         """A live instance of the chain on a track or the master. What is done to it becomes part of the project."""
-        with self._changing:
+        with self.turn:
             index = chain_owner(self.snapshot(), track)
             owner = None if index is None else self.state.tracks[index]
             chain = owner.chain if owner else self.state.chain
@@ -152,7 +153,7 @@ class Project:
         if instance_name is not None and not self._rack.has_open(instance_name):
             return
         # A reader does not wait for a long edit, which has just done this.
-        if not self._changing.acquire(blocking=instance_name is not None):
+        if not self.turn.acquire(blocking=instance_name is not None):
             return
         try:
             with self._rack.adjustments() as files:
@@ -164,11 +165,11 @@ class Project:
                     tracks = tuple(replace(track, chain=adjusted(track.chain)) for track in self.state.tracks)
                     self._commit(replace(self.state, tracks=tracks, chain=adjusted(self.state.chain)), "adjust plugins")
         finally:
-            self._changing.release()
+            self.turn.release()
 
     def save_as(self, path: paths.StrPath, *, overwrite: bool = False, progress: Progress = no_progress) -> Path:
         """Goes on in a copy, history included. A project that had been saved before stays as it is now."""
-        with self._changing:
+        with self.turn:
             self._require_open()
             self.keep_adjustments()
             if paths.resolved(path) == self.folder:
@@ -195,7 +196,7 @@ class Project:
 
     def close(self, *, discard: bool = False) -> None:
         """A project that was never saved is kept too, unless it was never edited or `discard` is set."""
-        with self._changing:
+        with self.turn:
             if not self._lock.is_locked:
                 return
             with suppress(SidechainError):
@@ -239,7 +240,7 @@ class Project:
         self.history.append(state, description[:200], sizes)
 
     def _travel(self, steps: int) -> list[str]:
-        with self._changing:
+        with self.turn:
             self._require_open()
             self.keep_adjustments()
             history, verb = self.history, "undo" if steps < 0 else "redo"

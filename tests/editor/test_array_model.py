@@ -31,9 +31,7 @@ class Model:
                 new = self.clipboard[index]
                 parts = [before, new, tracks[index][:, start + new.shape[1] * (kind == "overwrite") :]]
             elif kind == "reverse":
-                held = np.flatnonzero(~np.isnan(tracks[index][0]))
-                first, last = max(start, held[0]), min(end, held[-1] + 1)
-                parts = [tracks[index][:, :first], tracks[index][:, first:last][:, ::-1], tracks[index][:, last:]]
+                parts = [before, inside[:, ::-1], after]
             else:
                 gain = np.ones((len(inside), 1))
                 gain[:-1] = {"invert": -1, "amplify": 0.5, "silence": 0}.get(kind, 1)
@@ -65,10 +63,13 @@ def random_step(rng, model, frames, smooth_ms):
         np.nan_to_num(model.tracks[index][0, start:end]).any() for index in chosen
     ):
         return [], model
-    if kind == "delete_many":  # backwards, which is done in one go
-        ops = [
-            op | {"op": "delete", "start_s": at / RATE, "end_s": (at + 7) / RATE} for at in range(end - 7, start, -150)
-        ]
+    ends = [model.tracks[index][0, start:end][:: max(1, end - start - 1)] for index in chosen]
+    if kind == "reverse" and not all(len(each) == 2 and np.isfinite(each).all() for each in ends):
+        return [], model  # an effect stops at a track's ends, which the model does not know
+    if kind == "delete_many":  # forwards, backwards or in no order; runs of them are made in one go
+        starts = rng.integers(0, max(1, frames - 100), min(12, frames // 20)).tolist()
+        starts = [starts, sorted(starts), sorted(starts, reverse=True)][rng.integers(3)]
+        ops = [op | {"op": "delete", "start_s": at / RATE, "end_s": (at + 7) / RATE} for at in starts]
         for each in ops:
             model = model.do("delete", chosen, round(each["start_s"] * RATE), round(each["end_s"] * RATE))
         return ops, model

@@ -65,6 +65,29 @@ def test_labels_follow_the_audio(project, tmp_path):
     assert (labels(project), project.state.duration_s) == ([(0, 1, "over end")], 1)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_deletes_in_one_call_are_the_deletes_one_by_one(project, tmp_path, seed):
+    add(project, tmp_path, "a", noise(4, rate=8000), 8000)
+    project.edit([{"op": "label_intervals", "count": 30}, {"op": "label_intervals", "count": 7, "points": True}])
+    starts = np.random.default_rng(seed).uniform(0, 2, 12).tolist()
+    starts = [starts, sorted(starts), sorted(starts, reverse=True)][seed % 3]
+    ops = [{"op": "delete", "start_s": at_s, "end_s": at_s + 0.15} for at_s in starts]
+    project.edit(ops)
+    together = project.state.tracks, labels(project)
+    project.undo()
+    for op in ops:
+        project.edit([op])
+    assert (project.state.tracks, labels(project)) == together
+
+
+def test_join_over_several_ranges(project, tmp_path):
+    add(project, tmp_path, "a", noise(5))
+    project.edit(
+        [{"op": "split", "ranges": [[1, 2], [3, 4]]}, {"op": "join", "ranges": [[0.1, 0.2], [0.9, 2.1], [3.5, 5]]}]
+    )
+    assert clips(project) == [(0, 3), (3, 5)]
+
+
 def test_labels_stay_when_one_of_two_tracks_is_cut(project, tmp_path):
     add(project, tmp_path, "a", noise(3))
     add(project, tmp_path, "b", noise(3))

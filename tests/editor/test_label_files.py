@@ -37,6 +37,8 @@ def test_files_as_people_save_them(tmp_path, text, encoding, newline):
     [
         (b"1\t2\ta\n5\t3\tb\n", r"line 2 ends \(3\) before it starts"),
         (b"1\t2\ta\nsoon\t3\tb\n", "line 2"),
+        (b"n/a\t2\ta\n3\t4\tb", "line 1"),
+        (b"\t2\ta\n3\t4\tb", "line 1 has no start"),
         (b"-1\t2\ta\n3\t4\tb", "line 1"),
         (b"1\t2\tok\n3\t4\tCaf\xe9\n", "Line 2 .* not UTF-8"),
         (b"\n", "holds no labels"),

@@ -11,6 +11,7 @@ from msgspec import inspect as types
 
 from sidechain import effects
 from sidechain.editor.ops import clips, imports, labels, listening, plugins, processing, ranges, tracks
+from sidechain.editor.ops.delete_runs import DeleteRun
 from sidechain.editor.ops.operation import Operation
 from sidechain.editor.ops.processing import ApplyEffects, Generate, Placement, Target
 from sidechain.editor.selection import Selection
@@ -99,12 +100,8 @@ def _combined(first: Operation, second: Operation) -> Operation | None:
         chain = [*first.chain, *second.chain]
         if not any(each.changes_length or each.second or each.surroundings_s or each.tail_s() for each in chain):
             return ApplyEffects(chain, first.target)
-    # Cuts from the end backwards do not move one another, so they can be made at once.
-    if isinstance(first, ranges.DeleteBackwards) and ranges.DeleteBackwards.takes(second):
-        return first if first.extend(second) else None
-    if ranges.DeleteBackwards.takes(first) and ranges.DeleteBackwards.takes(second):
-        return both if (both := ranges.DeleteBackwards(first)).extend(second) else None
-    return None
+    run = DeleteRun(first) if DeleteRun.suits(first) else first
+    return run if isinstance(run, DeleteRun) and run.take(second) else None
 
 
 def overview() -> list[dict[str, str]]:
@@ -125,11 +122,16 @@ def describe(name: str) -> dict[str, Any]:
         own = {"op": name, "does": _summary(kind), "arguments": list(_rows(kind, shared))}
     else:
         found = effects.describe(name)
-        own = {"op": name, "does": found["description"], "arguments": found["arguments"], "presets": found["presets"]}
+        presets = [{"preset": each, "sets": _in_words(sets)} for each, sets in found["presets"].items()]
+        own = {"op": name, "does": found["description"], "arguments": found["arguments"], "presets": presets}
         needs = {"control": ["control_track"], "reference": ["reference_file"]}.get(found.get("second") or "", [])
         shared = (*Selection.__struct_fields__, *needs, *["tail"] * found.get("has_tail", False))
         shared = shared if found["kind"] == "effect" else Placement.__struct_fields__
     return own | ({"selection": " ".join(shared)} if shared else {})
+
+
+def _in_words(arguments: Mapping[str, Any]) -> str:
+    return " ".join(f"{name}={value}" for name, value in arguments.items())
 
 
 def _summary(kind: type) -> str:

@@ -50,8 +50,10 @@ Plugins = Annotated[
 def _built(draft: Draft, settings: Sequence[PluginSetting]) -> Iterator["Instance"]:
     names = [_plugin_of(draft, each) for each in settings]
     with draft.rack.borrowed(names[0], draft.progress) as instance:
-        instance.edit_chain([ChainEdit("add", name) for name in names[1:]])
-        for setting, slot in zip(settings, instance.get_patch(), strict=True):
+        for number, setting in enumerate(settings):
+            if number:  # one at a time: the first plugin's labels have no prefix to tell them from the others'
+                instance.edit_chain([ChainEdit("add", names[number])])
+            slot = instance.get_patch()[-1]
             if slot.plugin.kind != "effect":
                 raise SidechainError(f"{slot.plugin.name} is an instrument. To play it, import a MIDI file.")
             if setting.program is not None:

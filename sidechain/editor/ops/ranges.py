@@ -4,7 +4,7 @@ import itertools
 import secrets
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
-from typing import Annotated, TypeGuard
+from typing import Annotated
 
 from msgspec import Meta
 from msgspec.structs import replace
@@ -90,31 +90,6 @@ class Delete(Selection, frozen=True, kw_only=True):
         for index, track in chosen(draft, indices):
             pieces = timeline.removed(track.pieces, in_frames(track, spans), self.smooth(track), close_gaps=False)
             draft.change_track(index, pieces=pieces)
-
-
-class DeleteBackwards:
-    """Plain deletes, each before the last. One by one, each would move all that follows it."""
-
-    def __init__(self, first: Delete) -> None:
-        self._common, self._ranges = replace(first, start_s=None, end_s=None), [self._range(first)]
-
-    @staticmethod
-    def takes(op: object) -> TypeGuard[Delete]:
-        if type(op) is not Delete or op.snap or op.ranges is not None:
-            return False
-        return isinstance(op.start_s, float) and isinstance(op.end_s, float) and op.start_s < op.end_s
-
-    def extend(self, op: Delete) -> bool:
-        fits = self._range(op)[1] <= self._ranges[-1][0] and replace(op, start_s=None, end_s=None) == self._common
-        self._ranges += [self._range(op)] * fits
-        return fits
-
-    def run(self, draft: Draft) -> None:
-        replace(self._common, ranges=self._ranges).run(draft)
-
-    @staticmethod
-    def _range(op: Delete) -> SpanS:
-        return float(op.start_s or 0), float(op.end_s or 0)
 
 
 class Copy(Selection, frozen=True, kw_only=True):

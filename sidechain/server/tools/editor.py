@@ -42,9 +42,10 @@ def import_audio(
     is_midi = instrument is not None or path.lower().endswith((".mid", ".midi"))
     op = {"op": "import_midi", "instrument": instrument} if is_midi else {"op": "import_audio"}
     project = desk.workspace.project_or_new()
-    notes = project.edit([op | {"path": path, "name": name, "start_s": start_s}], progress)
-    track = project.state.tracks[-1]
-    return _changed(project, notes, track=track.name, sample_rate=track.sample_rate, channels=track.channels)
+    with project.turn:
+        notes = project.edit([op | {"path": path, "name": name, "start_s": start_s}], progress)
+        track = project.state.tracks[-1]
+        return _changed(project, notes, track=track.name, sample_rate=track.sample_rate, channels=track.channels)
 
 
 @tools("changes")
@@ -59,7 +60,8 @@ def edit(progress: Progress, ops: list[dict[str, Any]]) -> object:
     such as amplify{gain_db}, normalize{peak_db}, fade_in, fade_out, high_pass{frequency_hz}, noise_reduction,
     compressor, limiter, reverb; generators such as tone{duration_s}. list_operations gives the rest, and arguments."""
     project = desk.workspace.project_or_new()
-    return _changed(project, project.edit(ops, progress))
+    with project.turn:
+        return _changed(project, project.edit(ops, progress))
 
 
 @tools("reads")

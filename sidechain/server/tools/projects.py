@@ -18,7 +18,7 @@ tools = ToolSet()
 
 Seconds = Annotated[float, Meta(ge=0, le=360_000)]
 Tracks = Annotated[list[str | int], about("Names, or numbers from 1")] | None
-_OVERVIEW_ROWS = 40
+_OVERVIEW_ROWS = 24
 _MOST_NOTES = 20
 _LONGEST_PAGE = 1000
 
