@@ -54,7 +54,7 @@ def gain_for_loudness(job: Job, channels: Sequence[mix.Channel], progress: Progr
 
 def _loudness(signal: Signal, progress: Progress) -> tuple[float | None, float]:
     analyzer = Analyzer(signal.sample_rate, 2, ("lufs", "peak_db"))
-    for block in signal.blocks():
+    for block in mix.blocks_ahead(signal):
         progress(0)
         analyzer.feed(block)
     lufs, peak_db = (

@@ -31,7 +31,7 @@ Result = TypeVar("Result")
 SILENT_PEAK = 1e-5
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_SENT_FRAMES = 1 << 16
+_SENT_FRAMES, _HANDED_FRAMES = 1 << 16, 1 << 17
 _UNITY = np.ones(1, np.float32)
 
 
@@ -179,7 +179,7 @@ def _space(
     def render() -> tuple[Path, list[str]]:
         sends, starts = job.folder / "sends.wav", range(0, end, _SENT_FRAMES)
         with open_writer(sends, job.piece.sample_rate, 2, overwrite=True) as writer:
-            for block in ahead(partial(sends_at, start) for start in starts):
+            for block in _ahead(partial(sends_at, start) for start in starts):
                 watch(0)
                 writer.write(block)
         arranged = Arrangement(job, store.locate, 0, end)
@@ -189,7 +189,13 @@ def _space(
     return takes.kept(job, store, takes.key_of(job, store, [space], space, sent, end), render, [RETURNS], 0, end)
 
 
-def ahead(steps: Iterable[Callable[[], Result]], threads: int = _CORES) -> Iterator[Result]:
+def blocks_ahead(signal: Signal) -> Iterator[Samples]:
+    """Each block is made on another core while the one before is being used."""
+    blocks = signal.blocks(size=_HANDED_FRAMES)
+    return _ahead((blocks.__next__ for _ in range(0, signal.frames, _HANDED_FRAMES)), threads=1)
+
+
+def _ahead(steps: Iterable[Callable[[], Result]], threads: int = _CORES) -> Iterator[Result]:
     """The steps' results in order, worked out on other threads a little before they are needed."""
     with ThreadPoolExecutor(threads) as workers:
         coming: deque[Future[Result]] = deque()

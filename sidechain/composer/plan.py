@@ -47,13 +47,13 @@ class Curve(Struct, frozen=True, tag=True, array_like=True):
             raise ValueError("A curve needs a value for each time, each above 0 if it is exponential.")
 
 
-class Node(Struct, frozen=True, tag=True, array_like=True):
+class Node(Struct, frozen=True, tag=True, array_like=True, gc=False):
     """A node's name says what and when it plays, so that it does not change when other notes do."""
 
     name: str
 
 
-class File(Struct, frozen=True, tag=True, array_like=True):
+class File(Struct, frozen=True, tag=True, array_like=True, gc=False):
     """A sample named in the call, or the bare name of a file that the code wrote."""
 
     path: str
@@ -65,7 +65,7 @@ Argument = Annotated[int, Meta(ge=-(1 << 31), lt=1 << 31)] | Number | str | Lite
 """None opens an array of values, and the next None closes it."""
 
 
-class Command(Struct, array_like=True):
+class Command(Struct, array_like=True, gc=False):
     frame: Frame
     address: str
     arguments: list[Argument]
@@ -83,7 +83,7 @@ class Definition(Struct):
     """A guide to what a frame of it costs."""
 
 
-class Note(Struct, array_like=True):
+class Note(Struct, array_like=True, gc=False):
     start_s: Seconds
     length_s: Seconds
     note: Annotated[int, Meta(ge=0, le=127)]

@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 MEASURES = (*RENDER_MEASURES, "lra_lu", "correlation", "balance_db", "dc_offset")
 _MOST_WARNINGS = 20
-_HANDED_FRAMES = 1 << 17
 
 
 class PartRow(Struct):
@@ -102,10 +101,7 @@ def render(
         rounded(analysis.measurement),
         found,
         warnings,
-        [
-            PartRow(each.name, round(20 * math.log10(each.peak), 1) if each.peak else None, each.was_cached)
-            for each in channels
-        ],
+        [_row(each) for each in channels],
         job.printed,
         {name: str(stem_file) for name, stem_file in stem_files.items()},
         str(midi) if midi else None,
@@ -113,12 +109,15 @@ def render(
     )
 
 
+def _row(channel: mix.Channel) -> PartRow:
+    peak_db = round(20 * math.log10(channel.peak), 1) if channel.peak else None
+    return PartRow(channel.name, peak_db, channel.was_cached and bool(channel.takes))
+
+
 def _written(signal: Signal, file: Path, keys: Sequence[str], progress: Progress) -> Analysis:
     analyzer = Analyzer(signal.sample_rate, signal.channels, keys, content_type="music")
-    blocks = signal.blocks(size=_HANDED_FRAMES)
     with open_writer(file, signal.sample_rate, signal.channels, overwrite=True) as writer:
-        # The next block is mixed and limited on another core.
-        for block in mix.ahead([blocks.__next__] * math.ceil(signal.frames / _HANDED_FRAMES), threads=1):
+        for block in mix.blocks_ahead(signal):
             progress(writer.frames / signal.frames)
             analyzer.feed(block)
             writer.write(block)
