@@ -196,6 +196,7 @@ void Player::setChain(const std::vector<ChainLink>& chain) {
 
 void Player::play(std::shared_ptr<Phrase> phrase) {
   onMessageThread([&] {
+    impl->waitUntil([&] { return impl->muted || impl->level == impl->fadeFrames; });  // or its attack would fade in
     impl->sequencer.add(std::move(phrase));
     impl->silentFrames = 0;
   });

@@ -77,6 +77,7 @@ class Plugin {
   // `trailingSidechain` of the main bus's inputs are a sidechain, as some LV2 plugins have it.
   Layout negotiate(int channels, int sidechainChannels, int trailingSidechain);
   void prepare(double sampleRate, bool offline);
+  void setOffline(bool);  // enough for LV2; other formats learn of it as they are prepared
   int latencyFrames() const;
   double tailSeconds() const;
 

@@ -52,6 +52,10 @@ void Plugin::prepare(double sampleRate, bool offline) {
   });
 }
 
+void Plugin::setOffline(bool offline) {
+  impl->call("preparing to play", [&] { impl->instance->setNonRealtime(offline); });
+}
+
 void Plugin::settle(int frames) {
   if (const Stream* stream = impl->stream)
     impl->settlingBlock = stream->nextBlock();

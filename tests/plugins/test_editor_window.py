@@ -169,22 +169,21 @@ def test_hidden_state_from_the_window_reaches_renders_saves_and_a_restart(server
     def gain_db():
         return server.render_and_measure(input="sine", input_rms_db=-10)["measurement"]["rms_db"] + 10
 
-    def choose(option):
-        screen.click(generic_row(1, 300))
-        time.sleep(0.3)
-        screen.click(generic_row(2 + option, 300))
-
     pid = server.load_plugin(plugin=misbehaving("Hidden State"))["pid"]
     server.set_param(id="Gain", real=-12)
     server.show_editor()
     screen.picture(generic_row(1, 230))
     assert gain_db() == pytest.approx(0, abs=0.01)
-    for option, text in [(1, "On"), (0, "Off")]:
-        choose(option)
+    screen.xdotool("windowfocus", "--sync", screen.windows()[0])
+    screen.click(generic_row(1, 300))
+    screen.xdotool("key", "Escape", "sleep", 0.2)
+    for key, text in [("Down", "On"), ("Up", "Off")]:
+        screen.xdotool("key", key)
         wait_until(lambda text=text: server.get_param(id="Capture")["text"] == text)
+        server.poll_events()  # by now a block has been processed
     assert gain_db() == pytest.approx(-12, abs=0.01)
     server.save_state(name="captured")
-    time.sleep(1.5)
+    time.sleep(2)  # an open window's state is recorded every second
     os.kill(pid, signal.SIGKILL)
     assert is_gone(pid)
     assert gain_db() == pytest.approx(-12, abs=0.01)

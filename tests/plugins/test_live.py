@@ -108,10 +108,12 @@ def test_a_phrase_keeps_its_timing_to_the_frame(server, jack, tmp_path):
         for kind, ms in [("note_on", 0), ("note_off", 100), ("note_on", 130), ("note_off", 70)]
     )
     song.save(tmp_path / "two.mid")
-    server.play_note(gate_ms=1, wait=True)
+    server.play_note()
+    server.all_notes_off()
     with recording(jack, 3) as wave:
         assert server.play_note(midi_file=tmp_path / "two.mid")["duration_ms"] == 300
     sounding = np.flatnonzero(wave.result())
+    assert wave.result()[sounding[0] :][:100].max() == pytest.approx(0.25, abs=0.001)  # unmuting spares the attack
     gap = np.argmax(np.diff(sounding))
     edges = sounding[[gap, gap + 1, -1]] - sounding[0]
     assert edges == pytest.approx(np.array([0.1, 0.23, 0.3]) * RATE, abs=3)
@@ -235,6 +237,20 @@ def test_all_notes_off_ends_a_tail_that_would_never_end(server, jack):
     server.all_notes_off()
     assert not heard(jack).any()
     assert server.play_note(cc=[{"number": 1, "value": 0}], duration_ms=100, wait=True)["notice"] == "It was silent."
+
+
+def test_no_note_sticks_among_crowded_phrases(server):
+    load(server, "Sine")
+    random = np.random.default_rng(5)
+    for count in (3000, 40, 3000, 300, 5):
+        notes = [
+            {"note": note, "start_ms": start_ms, "gate_ms": gate_ms}
+            for note, start_ms, gate_ms in random.integers((50, 0, 0), (58, 150, 150), (count, 3)).tolist()
+        ]
+        server.play_note(notes=notes, duration_ms=int(random.integers(50, 300)))
+    listen = {"cc": [{"number": 1, "value": 0}], "duration_ms": 100, "wait": True}
+    assert "peak_db" in server.play_note(note=50, gate_ms=400, wait=True)
+    wait_until(lambda: "peak_db" not in server.play_note(**listen), within_s=5)
 
 
 def test_a_killed_controller_loses_its_notes_and_no_others(server, jack, env):

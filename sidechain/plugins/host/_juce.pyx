@@ -87,6 +87,7 @@ cdef extern from "plugin.h" namespace "sidechain" nogil:
         void setProgram(int index) except +raise_native_error
         Layout negotiate(int channels, int sidechainChannels, int trailingSidechain) except +raise_native_error
         void prepare(double sampleRate, bool offline) except +raise_native_error
+        void setOffline(bool) except +raise_native_error
         int latencyFrames() except +raise_native_error
         double tailSeconds() except +raise_native_error
         void process(Channels input, Channels sidechain, Channels output, int frames, Transport,
@@ -281,6 +282,10 @@ cdef class Plugin:
     def prepare(self, double sample_rate, bool offline):
         with nogil:
             self.native.prepare(sample_rate, offline)
+
+    def set_offline(self, bool offline):
+        with nogil:
+            self.native.setOffline(offline)
 
     def latency_frames(self):
         cdef int frames

@@ -29,6 +29,8 @@ class Speakers:
         self._rack, self._ledger = rack, ledger
         self.player: Player | None = None
         self._idle_s = 0.0
+        self._rang = False
+        """Whether the plugins may have been sounding when the device was let go."""
         self._chain = LiveChain()
         self._phrases: list[tuple[str, Phrase]] = []
         self._moved: set[midi_controllers.Controller] = set()
@@ -44,6 +46,7 @@ class Speakers:
                 self.player = Player()
             except SidechainError as error:
                 raise SidechainError(_no_device(str(error))) from None
+            self.player.set_muted(self._rang)  # until `play` has cleared it
         self._follow_chain(self.player)
         return self.player
 
@@ -73,6 +76,8 @@ class Speakers:
         phrases = [phrase for owner, phrase in self._playing() if owner in controllers]
         for phrase in phrases:
             phrase.release()
+        if phrases and self.player is not None:
+            self.player.await_block()
         return len(phrases)
 
     def silence(self) -> int:
@@ -123,6 +128,7 @@ class Speakers:
 
     def _close(self) -> None:
         assert self.player is not None
+        self._rang = self.player.is_muted() or self.player.has_stopped()
         self.silence()
         self.player.close()
         self.player, self._chain, self._phrases = None, LiveChain(), []

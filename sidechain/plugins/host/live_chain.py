@@ -70,12 +70,14 @@ class LiveChain:
 
     def clear_tails(self, *, sounding: bool) -> None:
         for slot, (twin, _) in self._links.items():
-            # Preparing an LV2 plugin makes it anew, with its window and its samples.
-            if sounding or slot.blueprint.lv2 is None:
-                for copy in filter(None, (slot.live, twin)):
-                    self._prepare(copy)
+            for copy in filter(None, (slot.live, twin)):
+                self._prepare(copy, sounding=sounding)
 
-    def _prepare(self, copy: Copy) -> None:
+    def _prepare(self, copy: Copy, *, sounding: bool = False) -> None:
+        # Preparing an LV2 plugin makes it anew, with its window and its samples, so it takes a reason.
+        if copy.blueprint.lv2 and copy.sample_rate == self._sample_rate and not sounding:
+            copy.native.set_offline(False)
+            return
         values = copy.values()
         copy.native.prepare(self._sample_rate, False)
         copy.sample_rate = self._sample_rate
