@@ -13,3 +13,15 @@ def no_progress(fraction: float) -> None:
 def part_of(progress: Progress, start: float, end: float) -> Progress:
     """A callback for a step that takes the whole from `start` to `end`."""
     return lambda fraction: progress(start + (end - start) * fraction)
+
+
+def rising(progress: Progress) -> Progress:
+    """A callback that never goes back, for work that may repeat a step."""
+    highest = 0.0
+
+    def report(fraction: float) -> None:
+        nonlocal highest
+        highest = max(highest, fraction)
+        progress(highest)
+
+    return report

@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -35,6 +36,13 @@ class Analysis:
         if kind not in self._rig.meters:
             raise LookupError(f"None of the measures asked for runs {kind.__name__}.")
         return self._rig.meter(kind)
+
+    def joined(self, other: "Analysis") -> "Analysis":
+        """With the measures of another analysis of the same stream, such as one made on another thread."""
+        rig = copy(self._rig)
+        rig.meters = other._rig.meters | self._rig.meters
+        measurement, reasons = self.measurement | other.measurement, self.reasons | other.reasons
+        return Analysis(measurement, reasons, self.duration_s, self.silent, rig)
 
 
 class Analyzer:

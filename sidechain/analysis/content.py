@@ -52,7 +52,8 @@ class Content(Meter):
         super().__init__(rig)
         self._told = rig.content_type
         self._partials, self._hum = rig.meter(Partials), rig.meter(Hum)
-        self._onsets, self._tempo = rig.meter(Onsets), rig.meter(Tempo)
+        if not self._told:
+            self._onsets, self._tempo = rig.meter(Onsets), rig.meter(Tempo)
         self._factor = max(1, round(self.sample_rate / _RATE))
         self._length = round(_SNIPPET_S * self.sample_rate)
         self._snippets: list[list[Samples]] = []
@@ -60,7 +61,7 @@ class Content(Meter):
         self._position = self._channel = 0
 
     def feed(self, block: Samples) -> None:
-        while block.shape[1]:
+        while block.shape[1] and not self._told:
             number, offset = divmod(self._position, self._length)
             part, block = block[:, : self._length - offset], block[:, self._length - offset :]
             self._position += part.shape[1]

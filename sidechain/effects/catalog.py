@@ -29,6 +29,7 @@ from sidechain.effects.noise_reduction import NoiseReduction
 from sidechain.effects.repair import Repair
 from sidechain.errors import SidechainError, unknown_name
 
+Choice = TypeVar("Choice")
 Kind = TypeVar("Kind", bound=Arguments)
 
 _UNITS = {"db": "dB", "hz": "Hz", "ms": "ms", "s": "s", "lufs": "LUFS", "bpm": "bpm", "percent": "%", "cents": "cents"}
@@ -92,7 +93,7 @@ def _folded(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).casefold()
 
 
-def _chosen(what: str, name: str, choices: Mapping[str, Any]) -> Any:
+def _chosen(what: str, name: str, choices: Mapping[str, Choice]) -> Choice:
     for choice, value in choices.items():
         if _folded(choice) == _folded(name):
             return value

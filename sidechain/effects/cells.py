@@ -67,7 +67,7 @@ def decibels(magnitudes: Samples) -> Samples:
 
 
 def amplitudes(gains_db: Floats) -> Samples:
-    return np.exp(gains_db.astype(np.float32, copy=False) * np.float32(math.log(10) / 20))
+    return np.asarray(np.exp(gains_db.astype(np.float32, copy=False) * np.float32(math.log(10) / 20)))
 
 
 class Follower:

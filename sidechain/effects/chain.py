@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sidechain.analysis.analyzer import Analysis
 from sidechain.audio.buffer import Samples
 from sidechain.effects.effect import Context, Effect
 from sidechain.effects.signal import Blocks, Signal
@@ -32,13 +33,18 @@ def apply(
     second: Signal | None = None,
     before: Signal | None = None,
     after: Signal | None = None,
+    known: Analysis | None = None,
     progress: Progress = no_progress,
 ) -> Result:
-    """See the package's docstring. `progress` covers both this call and one reading of the output."""
+    """See the package's docstring. `progress` covers both this call and one reading of the output.
+
+    `known` is an analysis of `signal`, which may save the first effect a pass.
+    """
     chain = [effects] if isinstance(effects, Effect) else list(effects)
     if not signal.frames:
         raise SidechainError("There is no audio to apply an effect to: the range is empty.")
-    context = Context(*(each and each.mapped(_finite) for each in (second, before, after)))
+    second, before, after = (each and each.mapped(_finite) for each in (second, before, after))
+    context = Context(second, before, after, known)
     tally = _Tally(progress, 1 + sum(effect.passes(context) for effect in chain))
     signal, body_frames = signal.mapped(_finite), signal.frames
     for effect in chain:
@@ -47,6 +53,7 @@ def apply(
         if tail and effect.tail_s():
             signal = signal.part(0, signal.frames + round(effect.tail_s() * signal.sample_rate))
         output = effect.process(tally.watched(seekable(signal) if effect.passes(context) > 1 else signal), context)
+        context = replace(context, known=None)
         if output.duration_s > max(LONGEST_RESULT_S, signal.duration_s):
             raise SidechainError(f"The result would last {output.duration_s / 3600:.0f} hours; the limit is 24.")
         signal, body_frames = output, round(effect.moved(body_frames / signal.frames) * output.frames)

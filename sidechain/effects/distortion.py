@@ -12,7 +12,7 @@ from sidechain.effects.effect import Context, Effect, Mix, Presets, amplitude, m
 from sidechain.effects.signal import Blocks, Signal, Tape
 
 _FACTOR, _SIDE, _KAISER_BETA = 4, 10, 6.0
-_BIAS = 0.4
+_BIAS, _KNEE = 0.4, np.float32(0.75)
 _DC_BLOCK_HZ = 5
 
 # Row n gives the wave n quarters of a frame on. Reversed, it is that point's share in the way back down.
@@ -23,6 +23,7 @@ _DOWN = np.ascontiguousarray(_UP[:, ::-1]) / np.float32(_FACTOR)
 
 _SHAPES: dict[str, Callable[[Samples], Samples]] = {
     "soft": lambda x: np.tanh(x, out=x),
+    "knee": lambda x: (clean := x.clip(-_KNEE, _KNEE)) + (1 - _KNEE) * np.tanh((x - clean) / (1 - _KNEE)),
     "hard": lambda x: np.clip(x, -1, 1, out=x),
     "tube": lambda x: (np.tanh(x + np.float32(_BIAS)) - np.tanh(np.float32(_BIAS))) / np.float32(1 + np.tanh(_BIAS)),
     "fold": lambda x: np.sin(x, out=x),
@@ -33,9 +34,10 @@ class Distortion(Effect, frozen=True, kw_only=True):
     """Saturates or clips, at four times the sample rate so that the new harmonics do not alias."""
 
     drive_db: Annotated[float, within(-12, 60)] = 12.0
-    shape: Annotated[Literal["soft", "hard", "tube", "fold"], meaning("soft is tanh; tube adds even harmonics")] = (
-        "soft"
-    )
+    shape: Annotated[
+        Literal["soft", "knee", "hard", "tube", "fold"],
+        meaning("soft is tanh; knee is clean up to 2.5 dB under the top; tube adds even harmonics"),
+    ] = "soft"
     output_db: Annotated[float, within(-60, 12, "the level at which the wave flattens")] = -6.0
     mix: Mix = 1.0
 

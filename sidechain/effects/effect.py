@@ -5,6 +5,8 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 
+from sidechain.analysis.analyzer import Analysis
+from sidechain.effects.metering import measured
 from sidechain.effects.signal import Signal
 from sidechain.errors import SidechainError
 
@@ -39,8 +41,14 @@ class Context:
     second: Signal | None = None
     before: Signal | None = None
     after: Signal | None = None
+    known: Analysis | None = None
+    """What was measured of the input already."""
     notes: list[str] = field(default_factory=list)
     """What effects found and did, in plain words, for the user."""
+
+    def measured(self, signal: Signal, *keys: str) -> Analysis:
+        """An analysis of the input that has `keys`."""
+        return self.known if self.known and self.known.measurement.keys() >= set(keys) else measured(signal, keys)
 
     def note(self, text: str) -> None:
         if text not in self.notes:  # the output may be read again

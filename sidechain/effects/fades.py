@@ -19,7 +19,7 @@ _EXPONENTIAL_RANGE = 1000  # 60 dB
 
 def _rising(curve: Curve, along: Samples) -> Samples:
     if curve == "exponential":
-        return np.expm1(along * np.float32(np.log(_EXPONENTIAL_RANGE))) / np.float32(_EXPONENTIAL_RANGE - 1)
+        return np.asarray(np.expm1(along * np.float32(np.log(_EXPONENTIAL_RANGE))) / np.float32(_EXPONENTIAL_RANGE - 1))
     if curve == "linear":
         return along
     quarter_wave: Samples = np.sin(along * np.float32(np.pi / 2))
@@ -69,7 +69,7 @@ class AdjustableFade(Effect, frozen=True, kw_only=True):
         def gains_at(along: Samples) -> Samples:
             along = along ** np.float32(4**-self.bend) if self.bend else along
             if self.curve == "exponential" and low:
-                return np.float32(low) * np.exp(along * np.float32(np.log(high / low)))
+                return np.asarray(np.float32(low) * np.exp(along * np.float32(np.log(high / low))))
             return np.float32(low) + np.float32(high - low) * _rising(self.curve, along)
 
         return _faded(signal, gains_at, backwards=self.end_db < self.start_db)

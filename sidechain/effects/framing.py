@@ -59,7 +59,7 @@ def rotate(spectra: Spectra, angles: Samples) -> None:
 
 def undoing(window: Samples, hop: int) -> Samples:
     """The window that makes frames which were cut with `window` add up to the signal again."""
-    return window / np.tile(np.square(window).reshape(-1, hop).sum(axis=0), len(window) // hop)
+    return np.asarray(window / np.tile(np.square(window).reshape(-1, hop).sum(axis=0), len(window) // hop))
 
 
 def overlap_added(batches: Iterable[Frames], window: Samples, hop: int) -> Blocks:

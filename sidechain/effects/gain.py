@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from sidechain.analysis.levels import Levels
 from sidechain.effects.effect import Context, Effect, Presets, amplitude, meaning, within
-from sidechain.effects.metering import analyzer_for, figure, measured
+from sidechain.effects.metering import analyzer_for, figure
 from sidechain.effects.signal import Signal
 from sidechain.errors import SidechainError
 
@@ -58,7 +58,7 @@ class RemoveDcOffset(Effect, frozen=True, kw_only=True):
         return 2
 
     def process(self, signal: Signal, context: Context) -> Signal:
-        offsets = np.array(measured(signal, ["dc_offset"]).meter(Levels).offsets, np.float32)[:, None]
+        offsets = np.array(context.measured(signal, "dc_offset").meter(Levels).offsets, np.float32)[:, None]
         return signal.mapped(lambda block, _: block - offsets)
 
 

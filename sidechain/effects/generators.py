@@ -179,7 +179,7 @@ class Dtmf(Generator, frozen=True, kw_only=True):
             along = _positions(start, end)
             gains = np.minimum(np.minimum(along, length - along), edge) * (amplitude(self.peak_db) / 2 / edge)
             pair = sine(along * (_ROWS_HZ[row] / rate)) + sine(along * (_COLUMNS_HZ[column] / rate))
-            return pair * gains.astype(np.float32)
+            return np.asarray(pair * gains.astype(np.float32))
 
         return _events(silence, period, length, lambda number: round(number * period), tone)
 

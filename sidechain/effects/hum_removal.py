@@ -101,7 +101,7 @@ class _Tracker:
         trust = (np.minimum(strengths, 1000) * (strengths > 4 * _SIGNIFICANCE) * numbers)[:, 1:]
         steps = np.angle(found[:, 1:] * found[:, :-1].conj()) * trust
         steps, trust = (_sums(each.sum(axis=0)[None], _MARGIN // 2)[0] for each in (steps, trust * numbers))
-        return np.append(0, np.cumsum(steps / (trust + 1e-9))) / (2 * np.pi)
+        return np.asarray(np.append(0, np.cumsum(steps / (trust + 1e-9))) / (2 * np.pi))
 
     def _steady_part(self, heard: Phasors, live: Samples) -> Phasors:
         found, strengths = self._averaged(heard, np.zeros_like(heard), live, np.zeros(1))

@@ -11,7 +11,6 @@ from sidechain.analysis.meter import Floats, centred_mean, powers_db
 from sidechain.audio.buffer import Samples
 from sidechain.effects import _gains, cells
 from sidechain.effects.effect import Context, Effect, Presets, within
-from sidechain.effects.metering import measured
 from sidechain.effects.signal import Signal
 
 _STEP_S = 0.1
@@ -65,7 +64,7 @@ class Leveller(Effect, frozen=True, kw_only=True):
         return 2
 
     def process(self, signal: Signal, context: Context) -> Signal:
-        found = passages(measured(signal, ["lufs"]).meter(Loudness), self.passage_s)
+        found = passages(context.measured(signal, "lufs").meter(Loudness), self.passage_s)
         if not len(found.steps) or not np.ptp(found.levels_db) or not self.amount or not self.max_gain_db:
             return signal
         errors = np.mean(np.percentile(found.levels_db, (15, 85))) - found.levels_db

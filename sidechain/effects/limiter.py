@@ -63,7 +63,7 @@ class Limiter(Effect, frozen=True, kw_only=True):
                 over = np.maximum(cells.decibels(_crests(heard, amplitude(ceiling_db))) - np.float32(ceiling_db), 0)
                 needed = np.concatenate([needed[1 - held :], over])
                 released = np.concatenate([released[1 - ahead :], release(cells.sliding_max(needed, held))])
-                return -fir.correlated(released[None], easing)[0]
+                return np.asarray(-fir.correlated(released[None], easing)[0])
 
             return gains_db
 

@@ -116,6 +116,9 @@ def _regrouped(pieces: Iterable[Samples], size: int) -> Blocks:
     waiting: list[Samples] = []
     count = 0
     for piece in pieces:
+        if piece.shape[1] == size and not waiting:
+            yield np.ascontiguousarray(piece, np.float32)
+            continue
         while piece.shape[1]:
             waiting.append(piece[:, : size - count])
             piece, count = piece[:, size - count :], count + waiting[-1].shape[1]

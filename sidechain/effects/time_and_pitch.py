@@ -99,7 +99,7 @@ class SlidingStretch(_Stretch, frozen=True, kw_only=True):
         rates = 1 / (self.start_speed + (self.end_speed - self.start_speed) * middles)
         if pitched:
             rates *= 2 ** ((self.start_semitones + (self.end_semitones - self.start_semitones) * middles) / 12)
-        return np.append(0, np.cumsum(rates)) / len(rates)
+        return np.asarray(np.append(0, np.cumsum(rates)) / len(rates))
 
     def moved(self, fraction: float) -> float:
         elapsed = self._elapsed(pitched=False)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sidechain.analysis.meter import Floats
 from sidechain.analysis.pauses import Pauses
 from sidechain.analysis.spectrum import Spectrum
 from sidechain.audio.buffer import Samples
@@ -74,14 +75,14 @@ class RoomTone(Effect, frozen=True, kw_only=True):
 
 def _like(noise: Signal | None, signal: Signal) -> Samples:
     """Channels by blocks by frames of noise with an RMS of 1, and the spectrum of `noise` if there is any."""
-    levels_db = np.interp(np.log(THIRD_OCTAVES_HZ), np.log([40, 120, 16_000]), [-20, 0, -12])
+    levels_db: Floats = np.interp(np.log(THIRD_OCTAVES_HZ), np.log([40, 120, 16_000]), [-20, 0, -12])
     if noise is not None:
         levels_db = third_octaves_db(measured(noise, ["sub_db"]).meter(Spectrum))
     gains_db = np.maximum(levels_db - levels_db.max(), -60)
     points = [Point(frequency_hz=hz, gain_db=each) for hz, each in zip(THIRD_OCTAVES_HZ, gains_db, strict=True)]
     pink = generate(Noise(color="pink"), _LOOP_BLOCKS * BLOCK_FRAMES, signal.sample_rate, signal.channels)
     shaped = apply(CurveEq(points=(Point(frequency_hz=10, gain_db=-60), *points)), pink).output.samples()
-    return (shaped / shaped.std()).reshape(signal.channels, _LOOP_BLOCKS, -1)
+    return np.asarray(shaped / shaped.std()).reshape(signal.channels, _LOOP_BLOCKS, -1)
 
 
 class Ends(Planner):

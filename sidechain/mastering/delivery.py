@@ -15,17 +15,12 @@ from sidechain.effects import Signal
 from sidechain.errors import SidechainError
 from sidechain.mastering import audiobook
 from sidechain.mastering.finishing import Medium, finish
-from sidechain.mastering.hearing import REPORTED, Heard, ahead, hear, opened
+from sidechain.mastering.hearing import REPORTED, Heard, ahead, hear_file
 from sidechain.mastering.preparing import Brief, Prepared
 from sidechain.progress import Progress, part_of
 
 _MUSIC_KBPS_EACH = {".mp3": 128, ".m4a": 128, ".ogg": 112, ".opus": 80}
 _FULL_RATE = 32_000
-
-
-def heard_as(prepared: Prepared, brief: Brief, signal: Signal, progress: Progress, *, keep: bool) -> Heard:
-    """The delivered audio, by the meters that the reply and the checks need."""
-    return hear(signal, REPORTED, progress, "speech" if brief.is_audiobook else prepared.content_type, keep=keep)
 
 
 def deliver(
@@ -45,8 +40,7 @@ def deliver(
                     writer.write(block)
         except SidechainError as error:
             raise type(error)(str(error).replace(str(draft), str(file))) from error
-        with opened(draft, []) as decoded:
-            return heard_as(prepared, brief, decoded, part_of(step, 0.6, 1), keep=False)
+        return hear_file(draft, REPORTED, part_of(step, 0.6, 1), prepared.content_type, keep=False)
 
     medium = Medium(write_and_hear, suffix in LOSSY, suffix not in LOSSY and encoding.bit_depth == FLOAT_BITS)
     after = finish(prepared, medium, progress)

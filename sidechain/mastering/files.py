@@ -10,13 +10,13 @@ from sidechain.audio.writer import SUFFIXES
 from sidechain.errors import CancelledError, SidechainError
 from sidechain.mastering.delivery import deliver
 from sidechain.mastering.finishing import finish
-from sidechain.mastering.hearing import EVERYTHING, hear, opened
+from sidechain.mastering.hearing import EVERYTHING, hear_file
 from sidechain.mastering.options import Options
 from sidechain.mastering.pipelines import Pipeline
 from sidechain.mastering.preparing import Brief, prepare
 from sidechain.mastering.report import Report
 from sidechain.mastering.results import Check, Mastered
-from sidechain.progress import Progress, no_progress, part_of
+from sidechain.progress import Progress, no_progress, part_of, rising
 
 MOST_FILES = 500
 _READABLE = (*SUFFIXES, ".aac", ".aifc", ".caf", ".mp2", ".mp4", ".oga", ".w64", ".wma", ".wv")
@@ -81,6 +81,7 @@ def checked_output(output_file: paths.StrPath, brief: Brief, sources: list[Path]
 
 
 def _master(sources: list[Path], outputs: list[paths.StrPath], brief: Brief, progress: Progress) -> list[Mastered]:
+    progress = rising(progress)
     files, report = [checked_output(each, brief, sources) for each in outputs], Report(brief.options, len(sources))
     albums: list[tuple[Pipeline, float] | None] = [None] * len(sources)
     if brief.options.album:
@@ -109,19 +110,17 @@ def _master_one(
     drafts: ExitStack,
     progress: Progress,
 ) -> Mastered:
-    problems: list[str] = []
-    with opened(source, problems) as signal:
-        before = hear(signal, EVERYTHING, part_of(progress, 0, 0.15))
+    before = hear_file(source, EVERYTHING, part_of(progress, 0, 0.15))
     prepared = prepare(before, brief, file.suffix.lower(), part_of(progress, 0.15, 0.55), album)
     result = prepared.result
     result.source = source
     if brief.options.dry_run:
         finish(prepared, None, part_of(progress, 0.55, 1))
-        result.notes += problems
+        result.notes += before.problems
         return result
     draft = deliver(prepared, brief, file, read_metadata(source), drafts, part_of(progress, 0.55, 1))
-    if problems:
-        result.checks.append(Check("input", False, None, "whole", " ".join(problems)))
+    if before.problems:
+        result.checks.append(Check("input", False, None, "whole", " ".join(before.problems)))
     report.add(source.name, result, before, draft, prepared.ends_s[0], part_of(progress, 1, 1))
     return result
 
@@ -130,10 +129,9 @@ def _album(sources: list[Path], brief: Brief, progress: Progress) -> list[tuple[
     """One pipeline for all, and each track's loudness against the whole album's."""
     meters, seconds = [], dict[Pipeline, float]()
     for number, source in enumerate(sources):
-        with opened(source, []) as signal:
-            step = part_of(progress, number / len(sources), (number + 1) / len(sources))
-            measures = ("lufs",) if brief.pipeline else ("lufs", "content_type", "content_confidence")
-            heard = hear(signal, measures, step, keep=False)
+        step = part_of(progress, number / len(sources), (number + 1) / len(sources))
+        measures = ("lufs",) if brief.pipeline else ("lufs", "content_type", "content_confidence")
+        heard = hear_file(source, measures, step, keep=False)
         pipeline = brief.chosen(heard)[0]
         seconds[pipeline] = seconds.get(pipeline, 0) + heard.analysis.duration_s
         meters.append(heard.analysis.meter(Loudness))

@@ -24,6 +24,8 @@ class Goal:
     reference_db: Floats | None = None
     """The third octaves of a track whose tone is wanted."""
     noise_reduction_db: float | None = None
+    range_db: tuple[float, float] | None = None
+    """Of the levels that pass, where a spec gives one."""
 
     def overview(self) -> Measurement:
         level = None if self.level is None else round(self.level, 2)

@@ -1,15 +1,17 @@
 """Audio together with what the meters made of it."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from sidechain.analysis.analyzer import Analysis, Analyzer
-from sidechain.analysis.catalog import Measurement, rounded
-from sidechain.audio.buffer import Samples
+from sidechain.analysis.catalog import Measurement, expand, rounded
+from sidechain.audio.buffer import Audio, Samples
 from sidechain.audio.reader import open_audio
 from sidechain.effects import Signal
 from sidechain.effects.metering import analyzer_for, figure
@@ -30,6 +32,8 @@ EVERYTHING = (
     "correlation",
 )
 
+_JUDGING = ("noise_floor_db", "snr_db", "silence_s", "hum_hz", "hum_db", "content_type", "content_confidence")
+_SAMPLE_SIZE = 3 << 20
 _BATCH, _BATCHES_AHEAD = 4, 3
 
 
@@ -37,9 +41,18 @@ _BATCH, _BATCHES_AHEAD = 4, 3
 class Heard:
     signal: Signal
     analysis: Analysis
+    excerpts: Signal
+    """Blocks from all over it, joined: all of it, if it is short."""
+    problems: tuple[str, ...] = ()
+    """Damage to the file that it came from."""
 
     def __getitem__(self, key: str) -> float | None:
         return figure(self.analysis, key)
+
+    @property
+    def content_type(self) -> str | None:
+        found = self.analysis.measurement.get("content_type")
+        return None if found is None else str(found)
 
     def reported(self) -> Measurement:
         known = self.analysis.measurement
@@ -60,33 +73,62 @@ def ahead(blocks: Iterator[Samples]) -> Blocks:
             yield from made
 
 
-def _fed(analyzer: Analyzer, blocks: Iterator[Samples], frames: int, progress: Progress) -> Blocks:
-    done = 0
-    for block in ahead(blocks):
-        progress(min(1.0, done / max(1, frames)))
-        analyzer.feed(block)
-        done += block.shape[1]
-        yield block
+def in_background(signal: Signal) -> Signal:
+    return replace(signal, read=lambda start, end: ahead(signal.blocks(start, end)))
 
 
 def hear(
     signal: Signal, measures: Iterable[str], progress: Progress, content_type: str | None = None, *, keep: bool = True
 ) -> Heard:
-    """With `keep`, the signal in the result is stored, and reading it again costs no work."""
-    analyzer = analyzer_for(signal, measures, content_type)
-    blocks = _fed(analyzer, iter(signal.read(0, signal.frames)), signal.frames, progress)
-    if keep:
-        signal = spooled(signal, blocks)
+    """With `keep`, a signal that is not seekable is stored, so that reading it again costs no work."""
+    return _hear(signal, signal.blocks(), measures, progress, content_type, keep)
+
+
+def _hear(
+    signal: Signal, read: Blocks, measures: Iterable[str], progress: Progress, content_type: str | None, keep: bool
+) -> Heard:
+    """The length of `signal` may be an estimate: what counts is what `read` yields."""
+    # The meters are shared between two threads. Those that judge a recording lean on one another, so stay together.
+    keys, sampled = expand(measures), list[Samples]()
+    judging = [key for key in keys if key in _JUDGING]
+    analyzer = analyzer_for(signal, judging or keys, content_type)
+    other = analyzer_for(signal, [key for key in keys if key not in _JUDGING]) if judging else None
+    stride = math.ceil(max(1, signal.frames * signal.channels) / _SAMPLE_SIZE)
+
+    def fed(first: Analyzer) -> Blocks:
+        for block in read:
+            first.feed(block)
+            yield block
+
+    def blocks() -> Blocks:
+        done = 0
+        for number, block in enumerate(ahead(fed(other) if other else read)):
+            progress(min(1.0, done / max(1, signal.frames)))
+            analyzer.feed(block)
+            done += block.shape[1]
+            if number % stride == 0 and len(sampled) * block.size <= 2 * _SAMPLE_SIZE:
+                sampled.append(block)
+            yield block
+
+    if keep and not signal.seekable:
+        kept = spooled(signal, blocks())
     else:
-        deque(blocks, maxlen=0)
-    return Heard(signal, analyzer.finish())
+        kept = replace(signal, frames=sum(block.shape[1] for block in blocks()))
+    excerpts = replace(Signal.of(Audio(np.concatenate(sampled, axis=1), signal.sample_rate)), speakers=signal.speakers)
+    return Heard(kept, analyzer.finish().joined(other.finish()) if other else analyzer.finish(), excerpts)
 
 
-@contextmanager
-def opened(path: Path, problems: list[str]) -> Iterator[Signal]:
-    """A file as a signal that `hear` can read once. Its length is an estimate until then."""
+def hear_file(
+    path: Path, measures: Iterable[str], progress: Progress, content_type: str | None = None, *, keep: bool = True
+) -> Heard:
     with open_audio(path) as source:
-        yield Signal(
-            source.sample_rate, source.channels, source.frames, lambda *_: source.blocks(), False, source.speakers
-        )
-        problems += source.problems
+        rate, is_plain = source.sample_rate, source.encoding.startswith("pcm_")
+        once = Signal(rate, source.channels, source.frames, lambda *_: [], False, source.speakers)
+        heard = _hear(once, source.blocks(), measures, progress, content_type, keep and not is_plain)
+
+    def read(start: int, end: int) -> Blocks:
+        with open_audio(path, start_s=start / rate, end_s=end / rate) as again:
+            yield from again.blocks()
+
+    signal = replace(heard.signal, read=read, seekable=True) if is_plain else heard.signal
+    return replace(heard, signal=signal, problems=tuple(source.problems))

@@ -47,7 +47,9 @@ _GLUE = Compression(2, left_to_limiter_db=7, attack_ms=25, release_ms=200)
 PIPELINES = {
     each.name: each
     for each in (
-        Pipeline("cleanup", None, (_REPAIR, (Dc(), Rumble(50, over_db=-9), Noise(36, 18))), is_speech=None),
+        Pipeline(
+            "cleanup", None, (_REPAIR, (Dc(), Rumble(50, over_db=-9, in_music=False), Noise(36, 18))), is_speech=None
+        ),
         Pipeline(
             "podcast", -16, (_REPAIR, (Dc(), Rumble(), Noise(46, 20)), (_EVEN, Tone(4), Sibilance(8), Compression(3)))
         ),

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import cast
 
 from sidechain import paths
 from sidechain.analysis.genres import genre_named
@@ -10,17 +9,19 @@ from sidechain.analysis.loudness import LOWEST_RATE
 from sidechain.analysis.meter import Floats
 from sidechain.analysis.spectrum import Spectrum
 from sidechain.audio.speakers import speakers_of
+from sidechain.audio.writer import LOSSY, MOST_CHANNELS
 from sidechain.editor import mixing
-from sidechain.effects import Signal, apply
+from sidechain.effects import Result, Signal, apply
 from sidechain.effects.equalizers import third_octaves_db
 from sidechain.effects.gain import Amplify
 from sidechain.errors import SidechainError, unknown_name
 from sidechain.mastering import audiobook
 from sidechain.mastering.goals import Goal, genre_lufs, usual_ceiling_db
-from sidechain.mastering.hearing import EVERYTHING, LEVELS, Heard, hear, opened
+from sidechain.mastering.hearing import EVERYTHING, LEVELS, Heard, hear, hear_file, in_background
 from sidechain.mastering.options import Options
 from sidechain.mastering.pipelines import PIPELINES, STEP_NAMES, Pipeline, chosen_for, pipeline_named
 from sidechain.mastering.results import Mastered, Step
+from sidechain.mastering.steps import Planner
 from sidechain.progress import Progress, no_progress, part_of
 
 _FAINT_PEAK_DB, _WORKING_PEAK_DB = -24, -6
@@ -55,8 +56,7 @@ class Brief:
         """Its loudness and its third octaves."""
         if self._reference_file is None:
             return None
-        with opened(self._reference_file, []) as signal:
-            heard = hear(signal, ("lufs", "centroid_hz"), no_progress, keep=False)
+        heard = hear_file(self._reference_file, ("lufs", "centroid_hz"), no_progress, keep=False)
         if (lufs := heard["lufs"]) is None:
             raise SidechainError(f"The reference cannot be used. {heard.analysis.reasons['lufs']}")
         return lufs, third_octaves_db(heard.analysis.meter(Spectrum))
@@ -102,71 +102,86 @@ def prepare(
     """`suffix` is the output's. `album` gives the pipeline, and how much louder than the whole this track is."""
     if before.signal.sample_rate < LOWEST_RATE:
         raise SidechainError(f"Mastering needs a sample rate of at least {LOWEST_RATE} Hz.")
-    heard, steps, notes = before, list[Step](), list[str]()
-    if not before.analysis.silent and (peak_db := before["peak_db"] or 0) < _FAINT_PEAK_DB:
-        gain = Amplify(gain_db=float(round(_WORKING_PEAK_DB - peak_db)))
-        steps.append(Step("gain", f"It peaks at {peak_db:.0f} dBFS, too faint to judge.", (gain,)))
-        heard = hear(apply(gain, before.signal).output, EVERYTHING, part_of(progress, 0, 0))
+    notes, waiting = list[str](), part_of(progress, 0, 0)
+    heard, lifts = _audible(before, notes, waiting)
     pipeline, why = (album[0], None) if album else brief.chosen(heard)
-    kind = cast(str | None, heard.analysis.measurement["content_type"])
-    is_speech = kind == "speech" if pipeline.is_speech is None else pipeline.is_speech
-    if pipeline.is_speech and kind == "noise":
-        notes.append("It sounds like steady noise, with no voice.")
-    elif (
-        pipeline.is_speech
-        and kind not in ("speech", None)
-        and (kind == "sound" or (heard["content_confidence"] or 0) < 0.7)
-    ):
-        # A short or very noisy voice is hard to tell, and its pauses are found only once it is known to be one.
-        heard, kind = hear(heard.signal, EVERYTHING, part_of(progress, 0, 0), "speech", keep=False), "speech"
-    goal = _goal(before, brief, pipeline, is_speech, album[1] if album else 0.0)
-    stages = (
-        []
-        if before.analysis.silent
-        else [[each for each in stage if each.name not in brief.skip] for stage in pipeline.stages]
-    )
-    for number, stage in enumerate(stages):
-        planned = [step for each in stage if (step := each.plan(heard, goal))]
-        if planned:
-            noise = next((step.noise for step in planned if step.noise), None)
-            result = apply([effect for step in planned for effect in step.effects], heard.signal, second=noise)
-            needs = [key for later in stages[number + 1 :] for each in later for key in each.needs]
-            part = part_of(progress, number / len(stages), (number + 1) / len(stages))
-            heard = hear(result.output, (*LEVELS, *needs), part, kind)
-            steps += [replace(step, noise=None) for step in planned]
-            notes += result.notes
+    if pipeline.is_speech:
+        heard = _as_speech(heard, notes, waiting)
+    goal = _goal(before, brief, pipeline, heard.content_type, album[1] if album else 0.0)
+    stages = [[each for each in stage if each.name not in brief.skip] for stage in pipeline.stages]
+    content_type, (heard, steps) = heard.content_type, _staged(heard, stages, goal, notes, progress)
+    keeps_level = brief.level(pipeline) is None
+    if keeps_level and lifts and not steps:
+        heard, lifts = before, []
     if (fitted := _fitted(heard.signal, suffix, brief.is_audiobook, notes)) is not heard.signal:
-        heard = hear(fitted, LEVELS, part_of(progress, 1, 1))
-    if count := before.analysis.measurement.get("non_finite_samples"):
+        heard = hear(replace(fitted, seekable=False), LEVELS, part_of(progress, 1, 1))
+    result = Mastered(pipeline.name, why, goal.overview(), [*lifts, *steps], before.reported(), notes=notes)
+    return Prepared(heard, goal, result, content_type, keeps_level and brief.options.ceiling_db is None)
+
+
+def _audible(heard: Heard, notes: list[str], progress: Progress) -> tuple[Heard, list[Step]]:
+    """Finite, and loud enough for the meters' own floors not to matter."""
+    if count := heard.analysis.measurement.get("non_finite_samples"):
+        heard = replace(heard, signal=apply([], heard.signal).output)
         notes.append(f"{count} samples were not finite, and were taken as 0.")
-    keeps_peaks = brief.level(pipeline) is None and brief.options.ceiling_db is None
-    return Prepared(
-        heard,
-        goal,
-        Mastered(pipeline.name, why, goal.overview(), steps, before.reported(), notes=notes),
-        kind,
-        keeps_peaks,
-    )
+    if heard.analysis.silent or (peak_db := heard["peak_db"] or 0) >= _FAINT_PEAK_DB:
+        return heard, []
+    gain = Amplify(gain_db=float(round(_WORKING_PEAK_DB - peak_db)))
+    step = Step("gain", f"It peaks at {peak_db:.0f} dBFS, too faint to judge.", (gain,))
+    return hear(apply(gain, heard.signal).output, EVERYTHING, progress), [step]
 
 
-def _goal(before: Heard, brief: Brief, pipeline: Pipeline, is_speech: bool, offset_lu: float) -> Goal:
-    level = brief.level(pipeline)
+def _as_speech(heard: Heard, notes: list[str], progress: Progress) -> Heard:
+    """A short or very noisy voice is hard to tell, and its pauses are found only once it is known to be one."""
+    if heard.content_type == "sound" or (heard.content_type == "music" and (heard["content_confidence"] or 0) < 0.7):
+        return hear(heard.signal, EVERYTHING, progress, "speech")
+    if heard.content_type in ("music", "noise"):
+        notes.append(f"It sounds like {heard.content_type}, not speech.")
+    return heard
+
+
+def _staged(
+    heard: Heard, stages: list[list[Planner]], goal: Goal, notes: list[str], progress: Progress
+) -> tuple[Heard, list[Step]]:
+    steps, content_type = list[Step](), heard.content_type
+    for number, stage in enumerate(stages):
+        planned = [] if heard.analysis.silent else [step for each in stage if (step := each.plan(heard, goal))]
+        if not planned:
+            continue
+        signal, results = heard.signal, list[Result]()
+        for step in planned:
+            if step.noise and results:  # the costliest effect gets a thread to itself
+                signal = in_background(signal)
+            results.append(apply(step.effects, signal, second=step.noise, known=None if results else heard.analysis))
+            signal = results[-1].output
+        needs = [key for later in stages[number + 1 :] for each in later for key in each.needs]
+        part = part_of(progress, number / len(stages), (number + 1) / len(stages))
+        # The last stage's effects cost less to run again than their result does to store.
+        heard = hear(signal, (*LEVELS, *needs), part, content_type, keep=number < len(stages) - 1)
+        steps += [replace(step, noise=None) for step in planned]
+        notes += [note for each in results for note in each.notes]
+    return heard, steps
+
+
+def _goal(before: Heard, brief: Brief, pipeline: Pipeline, content_type: str | None, offset_lu: float) -> Goal:
+    level, measure = brief.level(pipeline), pipeline.measure
+    if level is None and before["lufs"] is None and not before.analysis.silent:
+        measure = "rms_db"  # too short or too faint to have a loudness
     ceilings_db = (brief.options.ceiling_db, pipeline.ceiling_db, usual_ceiling_db(level))
     return Goal(
-        before["lufs"] if level is None else level + offset_lu,
+        before[measure] if level is None else level + offset_lu,
         next(each for each in ceilings_db if each is not None),
-        pipeline.measure,
-        is_speech,
+        measure,
+        content_type == "speech" if pipeline.is_speech is None else pipeline.is_speech,
         brief.genre,
         brief.reference[1] if brief.reference else None,
         brief.options.noise_reduction_db,
+        audiobook.RMS_DB if brief.is_audiobook else None,
     )
 
 
 def _fitted(signal: Signal, suffix: str | None, is_audiobook: bool, notes: list[str]) -> Signal:
     """At a rate and in channels that the format holds, so that the limiter has the last word."""
-    from sidechain.audio.writer import LOSSY, MOST_CHANNELS
-
     rate, channels = signal.sample_rate, signal.channels
     if is_audiobook:
         rate, channels = audiobook.SAMPLE_RATE, min(2, channels)

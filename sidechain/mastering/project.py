@@ -13,15 +13,15 @@ from sidechain.editor.ops.catalog import build
 from sidechain.effects import Signal
 from sidechain.errors import SidechainError
 from sidechain.mastering import audiobook
-from sidechain.mastering.delivery import deliver, heard_as
+from sidechain.mastering.delivery import deliver
 from sidechain.mastering.files import checked_output
 from sidechain.mastering.finishing import Medium, finish
-from sidechain.mastering.hearing import EVERYTHING, Heard, hear
+from sidechain.mastering.hearing import EVERYTHING, REPORTED, Heard, hear
 from sidechain.mastering.options import Options
 from sidechain.mastering.preparing import Brief, Prepared, prepare
 from sidechain.mastering.report import Report
 from sidechain.mastering.results import Mastered
-from sidechain.progress import Progress, no_progress, part_of
+from sidechain.progress import Progress, no_progress, part_of, rising
 
 _DEFAULTS = Options()
 
@@ -33,6 +33,7 @@ def master_project(
     progress: Progress = no_progress,
 ) -> Mastered:
     """The master becomes the one track that is heard. With `output_file` it is also delivered, and checked there."""
+    progress = rising(progress)
     brief, view, report = Brief(options), project.snapshot(), Report(options, 1)
     if options.album:
         raise SidechainError("`album` is for a folder of tracks, not for the project.")
@@ -48,7 +49,7 @@ def master_project(
         result, end = prepared.result, 0.7 if file else 1
 
         def keep(signal: Signal, step: Progress) -> Heard:
-            return heard_as(prepared, brief, signal, step, keep=True)
+            return hear(signal, REPORTED, step, prepared.content_type)
 
         after = finish(prepared, Medium(keep), part_of(progress, 0.5, end))
         assert after is not None

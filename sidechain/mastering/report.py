@@ -21,7 +21,7 @@ from sidechain.effects import Signal
 from sidechain.effects.effect import amplitude
 from sidechain.effects.metering import figure, loudness_db, measured
 from sidechain.errors import SidechainError
-from sidechain.mastering.hearing import Heard, hear, opened
+from sidechain.mastering.hearing import Heard, hear_file
 from sidechain.mastering.options import Options
 from sidechain.mastering.results import Mastered
 from sidechain.progress import Progress
@@ -69,8 +69,7 @@ class Report:
         from sidechain.analysis.picture import view
 
         if isinstance(after, Path):
-            with opened(after, []) as decoded:
-                after = hear(decoded, (), progress).signal
+            after = hear_file(after, (), progress).signal
         result.report_file = self._file
         png = view(as_sound(before.signal), as_sound(after), names=("Before", "After"), progress=progress).png
         figures = [(_NAMES[key], value, (result.after or {})[key]) for key, value in result.before.items()]

@@ -123,6 +123,7 @@ class Rumble(Planner):
     voice_hz: float = 65
     """Music, and anything with an LFE channel, is cut at 20 Hz."""
     over_db: float = -30
+    in_music: bool = True
 
     def plan(self, heard: Heard, goal: Goal) -> Step | None:
         hz, bar_db = (
@@ -131,7 +132,7 @@ class Rumble(Planner):
             else (20, max(-22, self.over_db))
         )
         share_db = _band_db(heard, -np.inf, 0.8 * hz)
-        if share_db < bar_db:
+        if share_db < bar_db or not (goal.is_speech or self.in_music):
             return None
         # With linear phase the wave keeps its shape, and its peaks do not grow.
         cut = HighPass(frequency_hz=hz, slope_db=24, linear_phase=True)
