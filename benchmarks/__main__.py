@@ -9,7 +9,7 @@ from pathlib import Path
 def shown(value, unit):
     if unit == "s":
         return f"{value * 1000:.3g} ms" if value < 0.9995 else f"{value:.3g} s"
-    return f"{value:.3g} {unit}"
+    return f"{value:.3g} {unit}" if value < 999.5 else f"{value:,.0f} {unit}"
 
 
 def main():

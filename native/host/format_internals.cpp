@@ -11,8 +11,10 @@ namespace Vst = Steinberg::Vst;
 
 #if JUCE_VERSION >= 0x8000B
 using Vst3Instance = juce::VST3PluginInstanceHeadless;
+using Lv2Instance = juce::lv2_host::LV2AudioPluginInstanceHeadless;
 #else
 using Vst3Instance = juce::VST3PluginInstance;
+using Lv2Instance = juce::lv2_host::LV2AudioPluginInstance;
 #endif
 
 // An explicit instantiation may name a private member.
@@ -26,6 +28,19 @@ struct Members {
   friend void flushToController(Vst3Instance& instance) { (instance.*dispatcher).flush(); }
 };
 template struct Members<&Vst3Instance::editController, &Vst3Instance::midiMapping, &Vst3Instance::parameterDispatcher>;
+
+void activate(Lv2Instance&);
+template <auto member>
+struct Lv2Members {
+  friend void activate(Lv2Instance& instance) { (instance.*member)(); }
+};
+template struct Lv2Members<&Lv2Instance::activate>;
+
+bool activateNewLv2(juce::AudioPluginInstance& instance) {
+  auto* lv2 = dynamic_cast<Lv2Instance*>(&instance);
+  if (lv2 != nullptr) activate(*lv2);
+  return lv2 != nullptr;
+}
 
 class CommonAccess : public ParameterAccess {
  public:
@@ -101,7 +116,7 @@ class Lv2Access final : public CommonAccess {
 
 std::unique_ptr<ParameterAccess> ParameterAccess::of(juce::AudioPluginInstance& instance) {
   if (auto* vst3 = dynamic_cast<Vst3Instance*>(&instance)) return std::make_unique<Vst3Access>(*vst3);
-  if (dynamic_cast<juce::lv2_host::LV2AudioPluginInstance*>(&instance)) return std::make_unique<Lv2Access>(instance);
+  if (dynamic_cast<Lv2Instance*>(&instance)) return std::make_unique<Lv2Access>(instance);
   return std::make_unique<CommonAccess>(instance);
 }
 

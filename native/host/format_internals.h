@@ -27,4 +27,8 @@ class ParameterAccess {
   virtual int movedBy(int /*channel*/, int /*controller*/) const { return -1; }
 };
 
+// Message thread. Activates a new LV2 instance as it is; false for any other format. JUCE's own way is to make it
+// again first, and plugins that were never activated crash as they are destroyed.
+bool activateNewLv2(juce::AudioPluginInstance&);
+
 }  // namespace sidechain

@@ -41,7 +41,8 @@ void Plugin::prepare(double sampleRate, bool offline) {
     instance.releaseResources();
     instance.setNonRealtime(offline);
     instance.setRateAndBufferSizeDetails(sampleRate, blockFrames);
-    instance.prepareToPlay(sampleRate, blockFrames);
+    const bool isFirst = impl->sampleRate == 0;
+    if (!isFirst || !activateNewLv2(instance)) instance.prepareToPlay(sampleRate, blockFrames);
     instance.setNonRealtime(offline);  // preparing an LV2 plugin makes it anew
     impl->sampleRate = sampleRate;
     // Room to spare, for plugins that enable a bus by themselves or write a little past the block.

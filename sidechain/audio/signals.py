@@ -45,7 +45,7 @@ def _sweep_cycles(time_s: np.ndarray, duration_s: float, sample_rate: int) -> np
 def _noise(kind: str, sample_rate: int, channels: int, rms: float) -> Samples:
     """Channels share half their power, so that there is both mid and side for a stereo effect to work on."""
     sources = np.random.default_rng(0).random((channels + 1, _NOISE_FRAMES), np.float32) - 0.5
-    noise = sources[0] + sources[1:]
+    noise: Samples = sources[0] + sources[1:]
     if kind == "pink":
         frequencies = np.fft.rfftfreq(_NOISE_FRAMES, 1 / sample_rate)
         slope = (frequencies >= _LOWEST_HZ) / np.sqrt(np.maximum(frequencies, _LOWEST_HZ))

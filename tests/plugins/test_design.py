@@ -51,7 +51,7 @@ def test_ranking_is_not_fooled_by_randomness(server, load):
     ("plugin", "settings", "ids"),
     [
         (SYNTH, {}, ["LFO Rate", "LFO to Pitch"]),
-        ("MDA JX10", {}, ["LFO Rate", "Vibrato"]),
+        ("MDA JX10", {"OSC Mix": "0", "VCF Reso": "0"}, ["LFO Rate", "Vibrato"]),
         ("Calf Monosynth", {"mwhl2lfo": "0", "lfo_delay": "0", "cutoff": "2 kHz"}, ["lfo_rate", "lfo2pitch"]),
     ],
 )
@@ -171,7 +171,7 @@ def test_the_answer_does_not_depend_on_the_cores(server, load):
 
 
 def test_a_synth_is_matched_to_a_sample_at_its_pitch(server, load, render, tmp_path):
-    hidden = {"VCF Freq": "0.7", "VCF Reso": "0.4", "ENV Att": "0.3", "ENV Sus": "0.5"}
+    hidden = {"VCF Freq": "0.7", "VCF Reso": "0.4", "ENV Att": "0.3", "ENV Rel": "0.5"}
     load("MDA JX10", hidden)
     sample = render(note=52)
     late = write_wav(tmp_path / "sample.wav", np.hstack([np.zeros((2, RATE // 4), np.float32), sample]))

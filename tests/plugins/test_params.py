@@ -206,6 +206,7 @@ def test_a_long_list_pages_as_gcf(tmp_path):
     ("plugin", "settings", "hz", "gain_db"),
     [
         ("ZamEQ2", {"Frequency 1": "100 Hz", "Boost/Cut 1": "-9 dB"}, 100, -9),
+        ("Calf Equalizer 5 Band", {"F1 Active": "on", "Freq 1": "400 Hz", "Level 1": "-3 dB"}, 400, -3),
         ("Calf Filter", {"Frequency": "0.12 kHz", "Mode": "12dB/oct Lowpass"}, 120, -3.01),
         ("LSP Parametric Equalizer x16 Stereo", {"ft_3": "Bell", "f_3": "400 Hz", "g_3": "-3 dB"}, 400, -3),
     ],

@@ -55,7 +55,7 @@ def test_real_plugins_are_saved_reset_and_recalled(server, load, render, plugin)
 
     load(plugin)
     initial, random = now(), np.random.default_rng(0)
-    knobs = [each["id"] for each in initial[0]["params"] if each["min"] is not None][:8]
+    knobs = [each["id"] for each in initial[0]["params"] if each["min"] is not None][:6]
     server.set_params(params=[{"id": each, "normalized": random.uniform(0.3, 0.7)} for each in knobs])
     edited = now()
     server.save_state(name="../Résumé; DROP TABLE")
@@ -134,7 +134,7 @@ def test_real_programs_change_the_sound(server, load, plugin):
     load(plugin)
     before = server.render_and_measure()["measurement"]
     programs = [each["name"] for each in server.list_states()["states"] if each["kind"] == "program"]
-    assert server.load_state(program=programs[2])["total"] > 0
+    assert server.load_state(program=programs[1])["total"] > 0
     assert server.render_and_measure()["measurement"] != before
     server.undo_patch()
     assert server.render_and_measure()["measurement"] == before

@@ -37,6 +37,7 @@ def test_an_edit_is_there_from_the_first_sample(server, load, render, dry, name)
         ("Sidechain Synth", "Cutoff"),
         ("ZamComp", "Threshold"),
         ("Calf Filter", "Frequency"),
+        ("GLAME Butterworth Lowpass", "Cutoff Frequency"),
         ("Calf Reverb", "Decay time"),
         ("MDA JX10", "VCF Freq"),
     ],
@@ -125,7 +126,7 @@ def test_a_sidechain_file(server, load, render, dry, tmp_path):
 @pytest.mark.parametrize(
     ("plugin", "settings"),
     [
-        ("ZamCompX2", {"Sidechain": "1", "Threshold": "-30 dB", "Ratio": "10"}),
+        ("urn:zamaudio:ZamCompX2", {"Sidechain": "1", "Threshold": "-30 dB", "Ratio": "10"}),
         ("LSP Sidechain Compressor Stereo", {"Sidechain type": "External", "Attack threshold": "-30 dB"}),
     ],
 )
@@ -135,6 +136,13 @@ def test_a_real_compressor_ducks_to_its_sidechain(load, render, tmp_path, plugin
     wet = render(input="sine", input_rms_db=-40, sidechain_file=write_wav(tmp_path / "key.wav", key))
     assert db(wet[:, RATE // 2 : RATE]) == pytest.approx(-40, abs=0.5)
     assert db(wet[:, 3 * RATE // 2 : 2 * RATE]) < -48
+
+
+def test_a_sidechain_that_does_nothing_is_pointed_out(server, load, dry):
+    load("urn:zamaudio:ZamCompX2", {"Threshold": "-40 dB"})
+    assert "sidechain made no difference" in server.render_and_measure(sidechain_file=dry)["summary"]
+    server.set_param(id="Sidechain", choice="On")
+    assert "sidechain" not in server.render_and_measure(sidechain_file=dry)["summary"]
 
 
 def test_an_effect_that_takes_midi_and_a_synth_that_takes_audio(load, render, dry):

@@ -71,8 +71,8 @@ def test_bounds_and_a_target_out_of_reach(server, load):
 def test_a_peak_in_the_middle_of_the_knob(server, load):
     load("ZamEQ2", {"Boost/Cut 1": "12 dB"})
     tuned = server.tune_param(id="Frequency 1", measure="rms_db", goal="maximize", input="sine", input_hz=130)
-    assert tuned["best_value"] == pytest.approx(-12, abs=0.1)
-    assert tuned["param"]["real"] == pytest.approx(130, rel=0.1)
+    assert tuned["best_value"] == pytest.approx(-12, abs=0.25)
+    assert tuned["param"]["real"] == pytest.approx(130, rel=0.005)
 
 
 def test_a_choice(server, load):

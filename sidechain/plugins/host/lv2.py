@@ -118,6 +118,7 @@ def _port(node: Lv2Node, label: str, properties: set[str], sample_rate: int) -> 
         unit = "Hz"
     points: dict[str, float] = {}
     for value, name in sorted(_scale_points(node)):
+        name = name or ("Off" if value == 0 else f"{value:g}")
         points[name if name not in points else f"{name} ({value:g})"] = value
     return Port(
         label,

@@ -178,6 +178,9 @@ class Renderer:
                 order = Order(blueprint, script.sample_rate, channels, side.channels if side else 0)
                 copies = [self._shadows.take(order)]
                 stack.callback(self._shadows.give_back, order, copies)
+                if not copies[0].buses.outputs:  # a meter, or a MIDI tool
+                    warnings.append(f"{patch.plugin.name} has no audio output, so it played no part.")
+                    continue
                 copies += [
                     self._shadows.take(order)
                     for _ in range(_further_copies(patch, copies[0].buses, channels, warnings))
@@ -222,8 +225,6 @@ def _further_copies(patch: SlotPatch, buses: tuple[int, int, int], channels: int
     """How many more copies of a plugin it takes to cover `channels`, as a DAW's multi-mono does."""
     inputs, _, outputs = buses
     name = patch.plugin.name
-    if not outputs:
-        raise SidechainError(f"{name} has no audio output, so there is nothing to render.")
     if channels <= inputs or not inputs:
         return 0
     if inputs == outputs and channels % inputs == 0:

@@ -20,6 +20,12 @@ from sidechain.plugins.link.wire import HostFolder
 _FORKS = sys.platform == "linux"
 _START_TIMEOUT_S = 60
 _REFILL_DELAY_S = 0.03  # lets the load that took the spare finish first
+_HOST_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    # Or glibc gives each render's buffers back to the system, and the next render waits for fresh pages.
+    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
+}
 
 
 class Launcher:
@@ -91,7 +97,7 @@ def discard(channel: Channel) -> None:
 
 
 def _spawn(host: HostFolder) -> "subprocess.Popen[bytes]":
-    environment = os.environ | desktop.environment() | {"OPENBLAS_NUM_THREADS": "1"}
+    environment = os.environ | desktop.environment() | _HOST_ENVIRONMENT
     if sys.platform == "linux":
         # Editors are embedded in X11 windows, and with no display to reach, Qt plugins would abort as they load.
         environment["QT_QPA_PLATFORM"] = "xcb;offscreen"

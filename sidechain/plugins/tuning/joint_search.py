@@ -146,6 +146,9 @@ class _Search:
                 raise _StopError
             return trials
 
+        def residuals(position: NDArray[np.float64]) -> NDArray[np.float64]:
+            return objective.residuals(trials_at([position])[0])
+
         def jacobian(position: NDArray[np.float64]) -> NDArray[np.float64]:
             if next(jacobians, None) is None:
                 raise _StopError
@@ -158,7 +161,7 @@ class _Search:
 
         with contextlib.suppress(_StopError):
             least_squares(
-                lambda position: objective.residuals(trials_at([position])[0]),
+                residuals,
                 origin + shift,
                 jacobian,
                 bounds=(shift, shift + 1),

@@ -46,7 +46,7 @@ class Tone:
             edges_hz = _edges_hz(35, min(sample_rate, stream.sample_rate), per_octave=3)
         if analysis.silent:
             raise SidechainError(f"{path} is silent, so there is nothing to match.")
-        return cls(edges_hz, analysis.meter(Spectrum).band_powers(edges_hz))
+        return cls(edges_hz, analysis.meter(Spectrum).band_powers(edges_hz).astype(np.float64))
 
     def differences(self, analysis: Analysis, audio: Audio | None) -> Features:
         ours = analysis.meter(Spectrum).band_powers(self.edges_hz)

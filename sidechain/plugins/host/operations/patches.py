@@ -236,7 +236,8 @@ def _changes(instance: Instance, before: Patch, after: Patch, generation: int) -
     """Each side's text is read in that side's own mode."""
     old = {(slot.key, slot.plugin.uid): slot for slot in before}
     live = {(slot.key, slot.blueprint.info.uid): slot for slot in instance.rack.slots}
-    changes, total, hidden = [], 0, False
+    changes: list[Change] = []
+    total, hidden = 0, False
     for new in after:
         was, slot = old.get((new.key, new.plugin.uid)), live.get((new.key, new.plugin.uid))
         if was is None or slot is None:

@@ -1,10 +1,14 @@
 """render_and_measure."""
 
+import copy
+import dataclasses
 from contextlib import ExitStack
+
+from msgspec.structs import replace
 
 from sidechain import paths
 from sidechain.analysis.analyzer import Analyzer
-from sidechain.analysis.catalog import RENDER_MEASURES, TEMPORAL_MEASURES, expand, rounded
+from sidechain.analysis.catalog import RENDER_MEASURES, TEMPORAL_MEASURES, Measurement, expand, rounded
 from sidechain.analysis.response import LONGEST_S, frequency_response
 from sidechain.analysis.summary import summarize
 from sidechain.audio.buffer import Samples
@@ -18,6 +22,8 @@ from sidechain.plugins.host.script import Events, write_script
 from sidechain.plugins.patch import Values
 from sidechain.plugins.requests import RenderOptions, Stimulus
 from sidechain.plugins.results import Render
+
+_SIDECHAIN_CHECK_S = 30
 
 
 class _StillLoadingError(Exception):
@@ -108,6 +114,8 @@ def _render(
             tail_ms = round(tail.shape[1] / rate * 1000, 1)
             call.progress(1)
 
+    if not automation and _ignores_sidechain(renderer, take.frames, analysis.measurement, measures):
+        take.warnings.append("The sidechain made no difference: the plugin may have a switch for it, or ignore it.")
     measurement = rounded(analysis.measurement)
     return Render(
         measurement,
@@ -121,3 +129,13 @@ def _render(
         tail_ms,
         frequency_response(dry.audio(), wet.audio()) if options.response else None,
     )
+
+
+def _ignores_sidechain(renderer: Renderer, frames: int, heard: Measurement, measures: tuple[str, ...]) -> bool:
+    """Found by rendering again without it, where that is quick."""
+    script = renderer.script
+    if script.stimulus.sidechain_file is None or frames > _SIDECHAIN_CHECK_S * script.sample_rate:
+        return False
+    without = copy.copy(renderer)
+    without.script = dataclasses.replace(script, stimulus=replace(script.stimulus, sidechain_file=None))
+    return without.measure({}, measures)[0].measurement == heard
