@@ -23,6 +23,7 @@ app.command("sidechain.cli.ears:compare")
 app.command("sidechain.cli.ears:view")
 app.command("sidechain.cli.ears:make_genre")
 app.command("sidechain.cli.mastering:master")
+app.command("sidechain.cli.speech:transcribe")
 app.command("sidechain.cli.composer:compose")
 
 

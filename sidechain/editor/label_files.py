@@ -5,6 +5,7 @@ import html
 import itertools
 import json
 import re
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -145,13 +146,22 @@ def _from_json(text: str) -> list[Row]:
 
 
 def write_labels(
-    path: paths.StrPath, rows: Sequence[Row], form: str | None = None, *, audio_name: str = "", overwrite: bool = False
+    path: paths.StrPath,
+    rows: Sequence[Row],
+    form: str | None = None,
+    *,
+    audio_name: str = "",
+    line_characters: int | None = None,
+    overwrite: bool = False,
 ) -> Path:
-    """`form` is a key of `SUFFIXES`, by default the first that has the path's suffix."""
+    """`form` is a key of `SUFFIXES`, by default the first that has the path's suffix. `line_characters` wraps subtitles."""
     allowed = [SUFFIXES[form]] if form else list(dict.fromkeys(SUFFIXES.values()))
     file = paths.output_file(path, allowed, overwrite=overwrite)
     form = form or next(name for name, suffix in SUFFIXES.items() if suffix == file.suffix.lower())
-    lines = _FORMS[form]([(start, end, " ".join(text.split())) for start, end, text in rows], audio_name or file.stem)
+    rows = [(start, end, " ".join(text.split())) for start, end, text in rows]
+    if line_characters and form in ("srt", "vtt"):
+        rows = [(start, end, textwrap.fill(text, line_characters, break_on_hyphens=False)) for start, end, text in rows]
+    lines = _FORMS[form](rows, audio_name or file.stem)
     with paths.written_whole(file) as draft:
         draft.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8", newline="\n")
     return file

@@ -13,6 +13,7 @@ from sidechain.server.tools import (
     projects,
     renders,
     sharing,
+    speech,
 )
 
 TOOLS: list[Tool] = [
@@ -25,6 +26,7 @@ TOOLS: list[Tool] = [
     *projects.tools,
     *editor.tools,
     *mastering.tools,
+    *speech.tools,
     *composer.tools,
     *jobs.tools,
 ]
