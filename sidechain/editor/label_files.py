@@ -154,7 +154,7 @@ def write_labels(
     line_characters: int | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """`form` is a key of `SUFFIXES`, by default the first that has the path's suffix. `line_characters` wraps subtitles."""
+    """`form` is a key of `SUFFIXES`, by default the first with the suffix. `line_characters` wraps subtitles."""
     allowed = [SUFFIXES[form]] if form else list(dict.fromkeys(SUFFIXES.values()))
     file = paths.output_file(path, allowed, overwrite=overwrite)
     form = form or next(name for name, suffix in SUFFIXES.items() if suffix == file.suffix.lower())
