@@ -13,19 +13,24 @@ if ! command -v apt-get >/dev/null; then
     exit
 fi
 
+ensure() {
+    missing=
+    for package in $1; do
+        dpkg-query -W -f='${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
+    done
+    [ -n "$missing" ] || return 0
+
+    sudo=
+    [ "$(id -u)" = 0 ] || sudo=sudo
+    $sudo apt-get update -qq
+    # shellcheck disable=SC2086
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+}
+
 case $1 in
-    build) wanted=$build ;;
-    test) wanted=$test ;;
+    build) ensure "$build" ;;
+    test)
+        ensure "$test"
+        command -v jack_lsp >/dev/null || ensure jack-example-tools  # part of jackd2 until Debian 13
+        ;;
 esac
-
-missing=
-for package in $wanted; do
-    dpkg-query -W -f='${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
-done
-[ -n "$missing" ] || exit 0
-
-sudo=
-[ "$(id -u)" = 0 ] || sudo=sudo
-$sudo apt-get update -qq
-# shellcheck disable=SC2086
-$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing

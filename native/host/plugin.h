@@ -74,7 +74,7 @@ class Plugin {
   void setProgram(int index);
 
   // Asks for `channels` on the main buses (0: the plugin's choice) and a sidechain, and gives what was agreed.
-  // `trailingSidechain` of the main bus's inputs are a sidechain, as some LV2 plugins have it.
+  // The last `trailingSidechain` inputs are a sidechain, even on the main bus, where some LV2 plugins have it.
   Layout negotiate(int channels, int sidechainChannels, int trailingSidechain);
   void prepare(double sampleRate, bool offline);  // the first time, at the rate that it was loaded with
   void setOffline(bool);  // enough for LV2; other formats learn of it as they are prepared

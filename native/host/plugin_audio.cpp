@@ -27,8 +27,8 @@ Layout Plugin::negotiate(int channels, int sidechainChannels, int trailingSidech
     if (sidechain != nullptr && sidechainChannels > 0 && !sidechain->setCurrentLayout(layoutOf(sidechainChannels)))
       sidechain->enable();
 
-    impl->mainInputs = std::max(0, instance.getMainBusNumInputChannels() - trailingSidechain);
     impl->inputs = instance.getTotalNumInputChannels();
+    impl->mainInputs = std::clamp(impl->inputs - trailingSidechain, 0, instance.getMainBusNumInputChannels());
     impl->mainOutputs = instance.getMainBusNumOutputChannels();
     layout = {impl->mainInputs, impl->inputs - impl->mainInputs, impl->mainOutputs};
   });

@@ -158,7 +158,7 @@ def test_the_whole_chain_plays(server, jack):
     assert np.array_equal(left, right)
 
 
-@pytest.mark.parametrize(("plugin", "gain"), [(misbehaving("Mono"), "0"), ("urn:zamaudio:ZamEQ2", "Master Gain")])
+@pytest.mark.parametrize(("plugin", "gain"), [(misbehaving("Mono"), "0"), ("urn:zamaudio:ZamComp", "Makeup")])
 def test_a_mono_effect_keeps_both_channels(server, jack, plugin, gain):
     def assert_level(expected_db):
         left, right = jack.record(1).samples
@@ -167,13 +167,13 @@ def test_a_mono_effect_keeps_both_channels(server, jack, plugin, gain):
 
     load(server, "Sine", "Opposite Phase")  # whose channels cancel if they are mixed
     server.edit_chain(edits=[{"op": "add", "slot": "mono", "plugin": plugin}])
-    server.set_param(id=f"mono/{gain}", real=-3)
+    server.set_param(id=f"mono/{gain}", real=3)
     server.save_state(name="mono")
     server.play_note(note=69, velocity=127, hold=True)
-    server.set_param(id=f"mono/{gain}", real=-9)
-    assert_level(SINE_DB - 9)
+    server.set_param(id=f"mono/{gain}", real=6)
+    assert_level(SINE_DB + 6)
     server.load_state(name="mono")
-    assert_level(SINE_DB - 3)
+    assert_level(SINE_DB + 3)
 
 
 def test_a_write_while_playing_reaches_the_saved_state_and_its_side_effects_are_undone(server):
