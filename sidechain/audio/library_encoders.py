@@ -115,7 +115,9 @@ class FfmpegWriter(_LibraryWriter):
             options["movie_timescale"] = str(self._rate)  # so that the length is exact to the sample
         with self._explained():
             self._container = av.open(f"file:{draft}", "w", format=kind, container_options=options)
-            stream = self._container.add_stream(codec, self._rate, layout=_LAYOUTS[channels - 1])
+            # AAC's noise substitution adds peaks of a dB or more.
+            tuning = {"aac_pns": "0"} if codec == "aac" else {}
+            stream = self._container.add_stream(codec, self._rate, tuning, layout=_LAYOUTS[channels - 1])
             self._stream = cast(av.AudioStream, stream)
             usual_kbps = max(kbps_each * channels, 128 * (kind == "mp3"))
             self._stream.bit_rate = 1000 * (encoding.bitrate_kbps or usual_kbps)
