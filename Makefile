@@ -4,7 +4,7 @@ BUILD ?= build
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint bench build test-tools
+.PHONY: demo test lint docs bench build test-tools
 
 demo: build
 	$(BIN)/sidechain demo --output-dir demo --overwrite
@@ -17,6 +17,9 @@ lint: test-tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: build
+	$(BIN)/python -m sidechain.server.reference > docs/tools.md
 
 bench: build test-tools $(VENV)/.bench
 	$(BIN)/python -m benchmarks

@@ -3,6 +3,7 @@
 import os
 import sys
 from pathlib import Path
+from typing import Annotated
 
 from cyclopts import App, Parameter
 
@@ -31,6 +32,8 @@ app.command("sidechain.cli.composer:compose")
 def serve(
     *,
     plugin: tuple[str, ...] = (),
+    profile: Annotated[str, Parameter(env_var="SIDECHAIN_PROFILE", allow_leading_hyphen=True)] = "full",
+    profile_info: bool = False,
     semantic_dir: Path | None = None,
     selftest: bool = False,
     allow_unconfined: bool = False,
@@ -41,6 +44,11 @@ def serve(
     ----------
     plugin
         Load this plugin at the start, by name or by a path anywhere; may be repeated.
+    profile
+        The tools to offer: full, plugins, editing, mastering, transcription, composing or minimal, with any to add or
+        leave out, as in editing,+tune_params,-transport.
+    profile_info
+        Show that profile's tools and their size, and exit.
     semantic_dir
         Keep what is learned about parameters here, not in the home.
     selftest
@@ -55,10 +63,16 @@ def serve(
     if semantic_dir is not None:
         os.environ["SIDECHAIN_SEMANTIC_DIR"] = str(semantic_dir)
     from sidechain.server.app import serve
+    from sidechain.server.profiles import tools_of
+    from sidechain.server.reference import size_bytes
     from sidechain.server.tools.composer import stage
 
+    tools = tools_of(profile)
+    if profile_info:
+        names = " ".join(tool.name for tool in tools)
+        return print(f"{profile}: {len(tools)} tools, {size_bytes(tools):,} bytes as compact JSON\n{names}")
     stage.allow_unconfined = allow_unconfined
-    return serve(plugin)
+    return serve(tools, plugin)
 
 
 def main() -> None:

@@ -39,6 +39,8 @@ class Scanner:
         self._launcher = launcher
         self._channel: Channel | None = None
         self._scanned = 0
+        self.unstored: list[Bundle] = []
+        """Stored once the load that asked for them is over."""
 
     def scan(self, path: str, stamp: str) -> Bundle:
         shares_its_host = self._scanned > 0
@@ -93,6 +95,8 @@ class Index:
             yield scanner
         finally:
             scanner.close()
+            if scanner.unstored:
+                in_background(partial(_store, scanner.unstored))
 
     def bundles(
         self, scanner: Scanner, *, retry_failed: bool = False, progress: Progress = no_progress
@@ -155,7 +159,7 @@ class Index:
         bundle = _stored(tables.bundles.c.path == str(path)).get(str(path))
         if bundle is None or bundle.stamp != stamp or bundle.error:
             bundle = scanner.scan(str(path), stamp)
-            in_background(partial(_store, [bundle]))
+            scanner.unstored.append(bundle)
         return bundle
 
 

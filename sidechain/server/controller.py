@@ -1,6 +1,7 @@
 """The server's one plugin session, made when first needed and warmed up once the tool list is out."""
 
 import contextlib
+import gc
 import os
 import threading
 from typing import TYPE_CHECKING
@@ -68,6 +69,7 @@ class Controller:
         # Whatever fails here fails again, to be reported, in the first call that needs it.
         with contextlib.suppress(SidechainError):
             self.session().warm_up()
+        gc.freeze()  # or a full collection of all that was imported would land in some call
 
 
 controller = Controller()

@@ -1,10 +1,12 @@
 """show_editor on a bare X server, with screenshots for eyes and xdotool for a person's hand."""
 
 import ctypes
+import itertools
 import os
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -23,7 +25,20 @@ class Screen:
 
     def __init__(self):
         read, write = os.pipe()
-        command = ["Xvfb", "-displayfd", str(write), "-screen", "0", "1280x900x24", "-nolisten", "tcp", "-noreset"]
+        # Not the first free display: JUCE plugins in other tests would connect to :0, and die with it.
+        free = next(n for n in itertools.count(100 + os.getpid() % 500) if not Path(f"/tmp/.X11-unix/X{n}").exists())
+        command = [
+            "Xvfb",
+            f":{free}",
+            "-displayfd",
+            str(write),
+            "-screen",
+            "0",
+            "1280x900x24",
+            "-nolisten",
+            "tcp",
+            "-noreset",
+        ]
         self.process = subprocess.Popen(command, pass_fds=[write], stderr=subprocess.DEVNULL)
         os.close(write)
         with os.fdopen(read) as pipe:

@@ -1,30 +1,23 @@
 """The bundled synth, heard through pedalboard and held against theory."""
 
-import importlib.resources
 import itertools
-import sysconfig
-from pathlib import Path
 
 import numpy as np
 import pytest
 from pedalboard import load_plugin
 from scipy import signal
 
+from sidechain import paths
+
 RATE = 48000
 
 
-def bundle():
-    name = "bundled/Sidechain Synth.vst3"
-    folders = [
-        Path(sysconfig.get_path("platlib")) / "sidechain/plugins",
-        importlib.resources.files("sidechain.plugins"),
-    ]
-    return str(next(folder / name for folder in folders if (folder / name).is_dir()))
+BUNDLE = str(paths.packaged("plugins/bundled") / "Sidechain Synth.vst3")
 
 
 class Synth:
     def __init__(self):
-        self.plugin = load_plugin(bundle(), initialization_timeout=0)
+        self.plugin = load_plugin(BUNDLE, initialization_timeout=0)
 
     @property
     def knobs(self):

@@ -6,13 +6,26 @@ import signal
 import sys
 from pathlib import Path
 
+from sidechain.analysis.analyzer import measure
+from sidechain.audio.buffer import Audio
+from sidechain.audio.signals import signal_blocks
+from sidechain.plugins.host.copies import DEFAULT_SAMPLE_RATE as RATE
+from sidechain.plugins.host.script import DEFAULT_RMS_DB
 from sidechain.plugins.host.service import serve
 from sidechain.plugins.link.wire import HostFolder
+
+
+def _load_meters() -> None:
+    """Once for all hosts, in place of in each one's first render."""
+    for channels in (1, 2):
+        (noise,) = signal_blocks("noise", RATE // 2, RATE, channels, rms_db=DEFAULT_RMS_DB, frequency_hz=0)
+        measure(Audio(noise, RATE))
 
 
 def _folder_for_this_process() -> str:
     if sys.platform == "linux" and "--fork" in sys.argv:
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # no zombies
+        _load_meters()
         gc.freeze()  # or a child's first collection would copy every page
         for line in sys.stdin.buffer:
             if os.fork() == 0:

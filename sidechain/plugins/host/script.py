@@ -20,6 +20,7 @@ from sidechain.plugins.requests import Stimulus
 Events = NDArray[np.void]
 
 BLOCK_FRAMES = 1 << 17
+DEFAULT_RMS_DB = -24
 _DEFAULT_MS = 2000
 _TEMPORAL_MS = 7000  # three cycles at 0.5 Hz, within the gate
 _GATE_FRACTION = 0.9
@@ -54,7 +55,7 @@ class Script:
             self.expected_frames,
             self.sample_rate,
             channels,
-            rms_db=-24 if stimulus.input_rms_db is None else stimulus.input_rms_db,
+            rms_db=DEFAULT_RMS_DB if stimulus.input_rms_db is None else stimulus.input_rms_db,
             frequency_hz=stimulus.input_hz or 1000,
         )
 

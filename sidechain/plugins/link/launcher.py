@@ -19,7 +19,7 @@ from sidechain.plugins.link.wire import HostFolder
 # On Linux one process imports everything once and forks each host. Apple's frameworks do not survive a fork.
 _FORKS = sys.platform == "linux"
 _START_TIMEOUT_S = 60
-_REFILL_DELAY_S = 0.03  # lets the load that took the spare finish first
+_REFILL_DELAY_S = 0.1  # lets the load that took the spare finish first
 _HOST_ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     # Or glibc gives each render's buffers back to the system, and the next render waits for fresh pages.
@@ -35,6 +35,7 @@ class Launcher:
         self._background = ThreadPoolExecutor(1, thread_name_prefix="launcher")
         self._spare: Future[Channel] | None = None
         self._keeps_spare = False
+        self._wanted = threading.Event()
 
     def prepare(self, *, keep_spare: bool = False) -> None:
         """Begins to start a host for the next `take`, and with `keep_spare` another after each."""
@@ -46,8 +47,10 @@ class Launcher:
         """An empty host. It exits when its last connection closes, unless it was given an instance."""
         with self._lock:
             spare, self._spare = self._spare, None
+            self._wanted.set()
             if self._keeps_spare:
-                self._spare = self._background.submit(self._launch, _REFILL_DELAY_S)
+                self._wanted = threading.Event()
+                self._spare = self._background.submit(self._refill, self._wanted)
         if spare is not None and not spare.cancel():
             if not spare.result().is_closed():
                 return spare.result()
@@ -57,14 +60,18 @@ class Launcher:
     def close(self) -> None:
         with self._lock:
             spare, self._spare, self._keeps_spare = self._spare, None, False
+            self._wanted.set()
         if spare is not None and not spare.cancel() and not spare.exception():
             discard(spare.result())
         self._background.shutdown()
         if self._starter is not None:
             self._starter.communicate()
 
-    def _launch(self, delay_s: float = 0) -> Channel:
-        time.sleep(delay_s)
+    def _refill(self, wanted: threading.Event) -> Channel:
+        wanted.wait(_REFILL_DELAY_S)
+        return self._launch()
+
+    def _launch(self) -> Channel:
         host = HostFolder(tempfile.mkdtemp(prefix="sidechain-"))
         host.secret_file.touch(mode=0o600)
         host.secret_file.write_text(secrets.token_hex(16), encoding="ascii")
