@@ -14,6 +14,7 @@ from PIL import ImageGrab
 
 from tests.support.client import ToolError
 from tests.support.plugins import is_gone, misbehaving, plugin_server
+from tests.support.waiting import wait_until
 
 # Where things are in each window, from its top left corner.
 SYNTH_CUTOFF, ZAM_RATIO = (292, 420), (289, 64)
@@ -90,14 +91,6 @@ class Screen:
             xlib.XCloseDisplay(display)
 
         return close
-
-
-def wait_until(condition, within_s=20):
-    deadline = time.monotonic() + within_s
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return result
 
 
 @pytest.fixture(scope="module")
@@ -228,13 +221,13 @@ def test_windows_follow_the_chain_and_a_person_can_close_one(server, screen):
 def test_without_a_display_it_says_what_to_set_and_a_controller_with_one_opens_it(tmp_path, screen):
     no_session = {"XDG_RUNTIME_DIR": str(tmp_path)}
     with plugin_server(tmp_path, **no_session) as blind:
-        blind.load_plugin(plugin="Sidechain Synth")
+        blind.load_plugin(plugin="ZamComp")
         with pytest.raises(ToolError, match=r"no display.*Set DISPLAY"):
             blind.show_editor()
         with plugin_server(tmp_path, DISPLAY=screen.display) as sighted:
             sighted.connect_live()
             sighted.show_editor()
-            assert screen.picture(SYNTH_CUTOFF).std() > 5
+            assert screen.picture(ZAM_RATIO).std() > 5
 
 
 def test_a_display_that_has_gone_stops_only_windows(tmp_path):

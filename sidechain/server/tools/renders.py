@@ -20,7 +20,7 @@ tools = ToolSet()
 SameStimulus = Annotated[Stimulus, SPREAD_BRIEFLY]
 
 
-@tools("changes")
+@tools("destroys")
 def render_and_measure(
     progress: Progress,
     stimulus: Annotated[Stimulus, SPREAD],
@@ -47,7 +47,8 @@ def tune_param(
     instance: InstanceName = None,
 ) -> object:
     """Turns one parameter until a measure of the render is highest, lowest or on target, and keeps the result. Silent
-    or newly clipped renders never win. Brighter: centroid_hz; punchier: crest_db; wider: stereo_width. Takes all of render_and_measure's stimulus arguments."""
+    or newly clipped renders never win. Brighter: centroid_hz; punchier: crest_db; wider: stereo_width.
+    Takes all of render_and_measure's stimulus arguments."""
     return on_instance(instance, lambda each: each.tune_param(tuning, stimulus, progress))
 
 
