@@ -3,17 +3,16 @@
 import dataclasses
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 from msgspec import Struct
 
-from sidechain.editor import Draft, Project, Snapshot, timeline
+from sidechain.editor import Draft, Project, timeline
 from sidechain.editor.draft import SMOOTH_MS
 from sidechain.editor.ops.ranges import remove_time
-from sidechain.editor.silences import silences
 from sidechain.effects import Signal
 from sidechain.errors import SidechainError
 from sidechain.progress import Progress, no_progress, part_of
+from sidechain.speech.pauses import surplus
 from sidechain.speech.phrases import Match, PhraseIndex
 from sidechain.speech.sources import DEFAULTS, Hearing, Options, Tracks, audio_of, hear_project, remember
 from sidechain.speech.timing import levels_db, quietest_s
@@ -60,7 +59,9 @@ def edit_by_text(
         limits = hearing.span[0], min(hearing.span[1], mix.duration_s)
         cuts = [_around(words, match, mix, limits) for match in matches]
         if max_pause_s is not None:
-            cuts += _long_pauses(view, words, cuts, max_pause_s, options.span, part_of(progress, 0.9, 1))
+            gone = timeline.merged((each.start_s, each.end_s) for each in cuts)
+            spans = surplus(view.mix(), words, gone, max_pause_s, options.span, part_of(progress, 0.9, 1))
+            cuts += [Cut(*span, "") for span in spans]
         rate = view.state.sample_rate
         cuts = [Cut(round(c.start_s * rate) / rate, round(c.end_s * rate) / rate, c.text) for c in cuts]
         cuts = sorted((each for each in cuts if each.start_s < each.end_s), key=lambda each: each.start_s)
@@ -124,42 +125,3 @@ def _in_gap(mix: Signal, edge_s: float, neighbour_s: float) -> float:
     samples = mix.samples(round(from_s * mix.sample_rate), round((from_s + 2 * _MOST_MARGIN_S) * mix.sample_rate))
     levels = levels_db(samples[0], mix.sample_rate)
     return max(0.0, from_s + quietest_s(levels, _MOST_MARGIN_S, _MOST_MARGIN_S - reach_s, _MOST_MARGIN_S + reach_s))
-
-
-def _long_pauses(
-    view: Snapshot, words: Sequence[Word], cuts: Sequence[Cut], longest_s: float, span: SpanS, progress: Progress
-) -> list[Cut]:
-    """Where there is no word and the whole mix is quiet. A pause counts as it will be once `cuts` are made."""
-    mix = view.mix()
-    rate = mix.sample_rate
-    quiet = [(start / rate, end / rate) for start, end in silences(mix, None, round(0.05 * rate), progress)]
-    gone = timeline.merged((each.start_s, each.end_s) for each in cuts)
-    taken = timeline.merged([*gone, *((word.start_s, word.end_s) for word in words)])
-    gaps = [(max(left[1], span[0]), min(right[0], span[1])) for left, right in pairwise(taken)]
-    joins = dict(gone)
-    pauses: list[list[SpanS]] = []
-    for part in _common(gaps, quiet):
-        if pauses and joins.get(pauses[-1][-1][1]) == part[0]:
-            pauses[-1].append(part)
-        else:
-            pauses.append([part])
-    return [cut for parts in pauses for cut in _middle(parts, longest_s / 2)]
-
-
-def _common(first: Sequence[SpanS], second: Sequence[SpanS]) -> Iterator[SpanS]:
-    ends = [end for _, end in second]
-    for start_s, end_s in first:
-        at = bisect_right(ends, start_s)
-        while start_s < end_s and at < len(second) and second[at][0] < end_s:
-            yield max(start_s, second[at][0]), min(end_s, second[at][1])
-            at += 1
-
-
-def _middle(parts: Sequence[SpanS], keep_s: float) -> Iterator[Cut]:
-    """All of a pause but `keep_s` at each end."""
-    total_s, done_s = sum(end - start for start, end in parts), 0.0
-    for start_s, end_s in parts:
-        first_s, last_s = start_s + max(0.0, keep_s - done_s), min(end_s, start_s + total_s - keep_s - done_s)
-        if last_s - first_s > 0.01:
-            yield Cut(first_s, last_s, "")
-        done_s += end_s - start_s

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sidechain.audio.buffer import Samples
 from sidechain.progress import Progress
 from sidechain.speech.timing import RATE, Mono, runs
+from sidechain.speech.transcript import SpanS
 
 _STEP = 512  # the voice detector's
 _STEP_S = _STEP / RATE
@@ -28,6 +29,12 @@ class Passage:
     def voice_s(self, start_s: float, end_s: float = 30.0) -> float:
         """How much voice there is in a range, in times from the passage's start."""
         return float(self.voiced[max(0, round(start_s / _STEP_S)) : round(end_s / _STEP_S) + 1].sum()) * _STEP_S
+
+    @property
+    def voiceless(self) -> list[SpanS]:
+        """Breaths, noises and silence, short of the soft edges of words that the detector misses."""
+        spans = [(start + 2 * (start > 0), end - 3 * (end < len(self.voiced))) for start, end in runs(~self.voiced)]
+        return [(start * _STEP_S, end * _STEP_S) for start, end in spans if start < end]
 
 
 def passages(blocks: Iterable[Samples], frames: int, progress: Progress) -> Iterator[Passage]:
@@ -70,7 +77,7 @@ def _levelled(samples: Mono) -> Mono:
     """Both models miss very quiet speech. A percentile, so that one click does not set the level."""
     centred = samples - samples.mean()
     loud = float(np.percentile(np.abs(centred[::4]), 99.9))
-    return np.clip(centred * np.float32(0.5 / max(loud, 0.5 / _MOST_GAIN)), -1, 1)
+    return np.asarray(np.clip(centred * (0.5 / max(loud, 0.5 / _MOST_GAIN)), -1, 1), np.float32)
 
 
 def _voiced(chances: Mono) -> NDArray[np.bool_]:

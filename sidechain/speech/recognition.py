@@ -84,7 +84,7 @@ def recognize(
         offset_s = start_s + passage.start_s
         words += [
             replace(word, start_s=round(word.start_s + offset_s, 3), end_s=round(word.end_s + offset_s, 3))
-            for word in fitted(list(_spoken(segments, passage)), passage.samples)
+            for word in fitted(list(_spoken(segments, passage)), passage.samples, passage.voiceless)
         ]
     return Transcript(tuple(words), heard_in if words else None, model)
 

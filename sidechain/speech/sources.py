@@ -124,9 +124,13 @@ def audio_of(view: Snapshot, tracks: Tracks) -> object:
     return heard, view.state.chain if tracks is None else None
 
 
-def _recognized(blocks: Iterable[Samples], frames: int, options: Options, progress: Progress) -> Transcript:
+def require_extra() -> None:
     if not all(map(find_spec, _EXTRA)):
         raise SidechainError("Transcription needs an extra. Install it with: pip install 'sidechain[transcribe]'")
+
+
+def _recognized(blocks: Iterable[Samples], frames: int, options: Options, progress: Progress) -> Transcript:
+    require_extra()
     from sidechain.speech.recognition import recognize
 
     return recognize(blocks, frames, options.start_s, *options.settings, progress)

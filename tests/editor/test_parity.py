@@ -13,6 +13,7 @@ import soundfile
 
 from tests.editor.sounds import SPEECH
 from tests.support.client import Server
+from tests.support.hub import hub_environment
 
 PAGE = (Path(__file__).parents[2] / "docs" / "audacity4mcp.md").read_text()
 ROWS = {
@@ -45,7 +46,7 @@ EXPECTED = {
     "project_get_metadata": '"artist": "Someone"',
     "project_close": '"closed": true',
     "recent_commands": "import_audio",
-    "track_get_info": '"sample_rate": 16000',
+    "track_get_info": '"sample_rate_hz": 16000',
     "nearest_zero_crossing": '"time_s": ',
     "analyze_sample_data_export": '"frame": 16099',
     "list_effects": "noise_reduction",
@@ -58,7 +59,11 @@ EXPECTED = {
     "open_project": "Intro",
     "analyze_audio": '"lufs": -',
     "job_status": '"done"',
-    "transcribe": '"segments": [{',
+    "transcribe": "young man",
+    "transcribe_selection": '"segments": [{"start_s": 1.',
+    "transcribe_to_labels": '"label_track": "Transcript"',
+    "transcribe_to_file": "show.srt",
+    "transcription_set_model": "whisper-tiny",
 }
 
 
@@ -71,7 +76,7 @@ def desk(tmp_path_factory):
     beats = np.arange(9 * rate) % (rate // 2) / rate
     soundfile.write(home / "music.wav", 0.3 * np.exp(-30 * beats) * np.sin(2 * np.pi * 900 * beats), rate)
     (home / "labels.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nHello\n")
-    environment = {"HOME": str(home), "SIDECHAIN_AUDIO_BACKEND": "null"}
+    environment = {"HOME": str(home), "SIDECHAIN_AUDIO_BACKEND": "null", **hub_environment()}
     with Server(home / "sidechain", env=environment) as server:
         server.edit(
             ops=[

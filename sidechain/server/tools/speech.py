@@ -13,7 +13,7 @@ Tracks = list[str | int] | None
 _ROW_CHARACTERS = 64  # of a row's names and numbers
 
 
-@tools("changes")
+@tools("destroys")
 def transcribe(
     progress: Progress,
     path: Annotated[str, about("Default: the project")] | None = None,
@@ -56,7 +56,8 @@ def transcribe(
         more["label_track"] = speech.add_labels(project, labels, tracks, options, progress)
     if notes := [*transcript.notes, *["No speech was heard."] * (not transcript.words)]:
         more["notes"] = notes
-    rows, room = [], PAGE_CHARACTERS - 1000
+    rows: list[speech.Segment] = []
+    room = PAGE_CHARACTERS - 1000
     for row in found[offset:][:limit]:
         room -= 2 * len(row.text.encode()) + _ROW_CHARACTERS  # `text` says it again
         if room < 0 and rows:
