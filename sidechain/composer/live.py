@@ -12,10 +12,11 @@ from typing import Any
 
 import msgspec
 
+from sidechain import extras
 from sidechain.composer import engine, hosted, master_bus, mix, osc
 from sidechain.composer.arrangement import CONTROL_BUSES, Arrangement
 from sidechain.composer.cache import Cache
-from sidechain.composer.job import Job, Piece, require_supriya, run_code
+from sidechain.composer.job import Job, Piece, run_code
 from sidechain.composer.live_engine import LiveEngine, Log
 from sidechain.composer.plan import ROOT, Command, File, Node, Part
 from sidechain.composer.takes import whole_blocks
@@ -110,7 +111,7 @@ class Player:
     ) -> dict[str, Any]:
         """Replaces what is playing, unless the code fails, and returns as the piece starts. It is played at the
         engine's sample rate."""
-        require_supriya()
+        extras.require("compose")
         if loop and piece.duration_s < SHORTEST_LOOP_S:
             raise SidechainError(f"A loop must last {SHORTEST_LOOP_S} s or more.")
         stops = self._stops

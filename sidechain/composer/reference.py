@@ -4,7 +4,7 @@ from importlib.resources import files
 
 from msgspec import Struct
 
-from sidechain.composer.job import require_supriya
+from sidechain import extras
 
 
 class InstrumentRow(Struct):
@@ -21,7 +21,7 @@ def guide() -> str:
 
 def instruments(filter: str = "") -> list[InstrumentRow]:
     """Those with every word of `filter` in their name, family or description."""
-    require_supriya()
+    extras.require("compose")
     from sidechain.composer.instruments import INSTRUMENTS
 
     return [

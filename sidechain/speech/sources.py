@@ -6,11 +6,10 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 
 from msgspec.structs import replace
 
-from sidechain import paths
+from sidechain import extras, paths
 from sidechain.audio.buffer import Samples
 from sidechain.audio.reader import open_audio
 from sidechain.editor import Snapshot, between
@@ -22,7 +21,6 @@ from sidechain.speech.timing import RATE
 from sidechain.speech.transcript import SpanS, Transcript
 
 Tracks = Sequence[TrackName] | None
-_EXTRA = ("faster_whisper", "safetensors")
 
 
 @dataclass(frozen=True)
@@ -124,13 +122,8 @@ def audio_of(view: Snapshot, tracks: Tracks) -> object:
     return heard, view.state.chain if tracks is None else None
 
 
-def require_extra() -> None:
-    if not all(map(find_spec, _EXTRA)):
-        raise SidechainError("Transcription needs an extra. Install it with: pip install 'sidechain[transcribe]'")
-
-
 def _recognized(blocks: Iterable[Samples], frames: int, options: Options, progress: Progress) -> Transcript:
-    require_extra()
+    extras.require("transcribe")
     from sidechain.speech.recognition import recognize
 
     return recognize(blocks, frames, options.start_s, *options.settings, progress)

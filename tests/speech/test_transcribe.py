@@ -144,7 +144,7 @@ def test_a_model_that_cannot_be_downloaded(tmp_path):
 
 def test_without_the_extra(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "faster_whisper", None)
-    with pytest.raises(SidechainError, match=r"pip install 'sidechain\[transcribe\]'"):
+    with pytest.raises(SidechainError, match=r"pip install .*\[transcribe\]"):
         speech.transcribe_file(shutil.copyfile(FILES[1], tmp_path / "take.wav"))
 
 
