@@ -12,9 +12,11 @@ else()
   find_package(JUCE CONFIG QUIET)
   if(NOT JUCE_FOUND OR JUCE_VERSION VERSION_LESS 7)
     message(FATAL_ERROR
-      "Sidechain needs JUCE 7 or 8 and found none. Get it in one of two ways:\n"
-      "  git submodule update --init --checkout native/JUCE\n"
-      "  sudo apt-get install juce-modules-source    (Debian, Ubuntu)")
+      "Sidechain needs JUCE 7 or 8 and found none. Get it in one of these ways:\n"
+      "  git submodule update --init --checkout native/JUCE    (in a clone of Sidechain)\n"
+      "  sudo apt-get install juce-modules-source    (Debian, Ubuntu)\n"
+      "  git clone --depth 1 --branch 8.0.12 https://github.com/juce-framework/JUCE.git\n"
+      "    and give pip -Ccmake.define.SIDECHAIN_JUCE_DIR=/path/to/JUCE")
   endif()
   # Debian's JUCE leaves out its copies of these libraries.
   target_link_libraries(sidechain_juce_options INTERFACE png jpeg z)
