@@ -11,6 +11,13 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
+if(APPLE)
+  enable_language(OBJCXX)  # here, because the binding links the host's Objective-C++
+  set(CMAKE_OBJCXX_VISIBILITY_PRESET hidden)
+elseif(MSVC)
+  add_compile_options(/utf-8)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_C_COMPILER_LAUNCHER ${CCACHE})

@@ -15,10 +15,12 @@ from sidechain.errors import SidechainError
 StrPath = str | os.PathLike[str]
 
 if sys.platform == "win32":
+    _TOP = "a drive letter"
     _SYSTEM_FOLDERS = [
         os.environ[name] for name in ("SYSTEMROOT", "PROGRAMFILES", "PROGRAMFILES(X86)") if name in os.environ
     ]
 else:
+    _TOP = "/"
     _SYSTEM_FOLDERS = [
         *("/bin", "/boot", "/dev", "/etc", "/lib", "/lib32", "/lib64", "/proc", "/sbin", "/sys", "/usr"),
         *("/var/lib", "/var/log", "/var/spool", "/System", "/Library", "/Applications"),
@@ -52,7 +54,9 @@ def resolved(path: StrPath) -> Path:
     try:
         expanded = Path(text).expanduser()
         if not expanded.is_absolute():
-            raise SidechainError(f"{text[:200]!r} is not a local, absolute path. Give one that starts with / or ~.")
+            raise SidechainError(
+                f"{text[:200]!r} is not a local, absolute path. Give one that starts with {_TOP} or ~."
+            )
         return expanded.resolve()
     except (OSError, RuntimeError, ValueError) as error:
         raise SidechainError(f"{text[:200]!r} is not a usable path: {error}") from error

@@ -1,3 +1,6 @@
+# Windows: repairing a wheel does not look inside a .vst3, so it carries its own C++ runtime.
+set(CMAKE_MSVC_RUNTIME_LIBRARY "MultiThreaded$<$<CONFIG:Debug>:Debug>")
+
 # The bundled synth. Its engine uses no JUCE, and is the only part that needs to be fast.
 add_library(synth_engine STATIC Channels.cpp Engine.cpp Oscillator.cpp Patch.cpp Voice.cpp)
 

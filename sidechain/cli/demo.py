@@ -23,7 +23,7 @@ _CHORD = [{"note": note, "gate_ms": 1500} for note in ("C3", "G3", "E4")]
 @asynccontextmanager
 async def _server() -> AsyncIterator[CallTool]:
     """With a home of its own, so that nothing of the user's is touched."""
-    with tempfile.TemporaryDirectory() as home:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:  # Windows keeps what a host still holds
         environment = {
             **os.environ,
             "SIDECHAIN_HOME": home,

@@ -35,7 +35,8 @@ _TOO_LATE = re.compile(r"FAILURE IN SERVER (/n_\w+) Node \d+ not found")
 def program() -> Path:
     found = shutil.which(os.environ.get("SIDECHAIN_SCSYNTH") or "scsynth")
     if not found and "SIDECHAIN_SCSYNTH" not in os.environ:
-        found = next(filter(shutil.which, _USUAL_PLACES), None)
+        on_windows = Path(os.environ.get("PROGRAMFILES", "/")).glob("SuperCollider*/scsynth.exe")
+        found = next(filter(shutil.which, (*_USUAL_PLACES, *sorted(map(str, on_windows), reverse=True))), None)
     if not found:
         raise SidechainError(
             "SuperCollider's engine, scsynth, was not found. Install it (Debian and Ubuntu: sudo apt install "
@@ -82,7 +83,9 @@ def put_files(arranged: Arrangement, folder: Path) -> None:
 def link(file: Path, new_name: Path) -> None:
     try:
         os.link(file, new_name)
-    except (PermissionError, NotImplementedError):  # a file system without hard links
+    except (FileExistsError, FileNotFoundError):
+        raise
+    except OSError:  # a file system without hard links, which each platform reports in its own way
         shutil.copyfile(file, new_name)
 
 

@@ -69,6 +69,8 @@ def obstacle() -> str | None:
 
 
 def confine(rules: Rules) -> None:
+    if sys.platform != "linux":
+        raise NotImplementedError(obstacle())
     import resource
 
     for kind, most in (
@@ -92,6 +94,8 @@ def libc() -> ctypes.CDLL:
 
 @cache
 def call_filter(role: Role) -> Any:
+    if sys.platform != "linux":
+        raise NotImplementedError(obstacle())
     import socket
 
     import pyseccomp as seccomp
@@ -130,6 +134,8 @@ def _landlock_version() -> int:
 
 
 def _restrict_files(rules: Rules) -> None:
+    if sys.platform != "linux":
+        raise NotImplementedError(obstacle())
     version = _landlock_version()
     known = (1 << {1: 13, 2: 14, 3: 15, 4: 15}.get(version, 16)) - 1
     attributes = struct.pack("QQ", known, _CONNECT_TCP if version >= 4 else 0)

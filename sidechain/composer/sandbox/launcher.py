@@ -19,6 +19,8 @@ from sidechain.composer.context import script
 from sidechain.composer.sandbox.confine import call_filter, confine, libc
 from sidechain.composer.sandbox.task import Task
 
+assert sys.platform == "linux"
+
 _SET_PARENT_DEATH_SIGNAL = 1
 _IDLE_S = 0.02
 

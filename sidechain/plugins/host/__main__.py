@@ -42,7 +42,7 @@ def _settle_into(folder: HostFolder) -> None:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
     # What JUCE and plugins leave behind then goes with the folder.
-    os.environ["TMPDIR"] = folder.path
+    os.environ["TMPDIR"] = os.environ["TMP"] = folder.path  # Windows reads the second
     os.chdir(folder.path)
 
 

@@ -118,5 +118,6 @@ def _spawn(host: HostFolder) -> "subprocess.Popen[bytes]":
             env=environment,
             # An instance outlives the server that loaded it, whose whole process group the client may kill.
             start_new_session=True,
-            creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+            # Windows: a hidden console of its own. With none, a virtual environment's python.exe would open one.
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )

@@ -16,7 +16,7 @@ from sidechain.errors import SidechainError
 from sidechain.plugins.patch import Learned
 
 if TYPE_CHECKING and sys.platform == "win32":
-    from multiprocessing.connection import PipeConnection as Connection
+    from multiprocessing.connection import _ConnectionBase as Connection  # a pipe's too
 else:
     from multiprocessing.connection import Connection
 
