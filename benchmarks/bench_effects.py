@@ -88,6 +88,7 @@ CASES = [
     ("change_speed", {"speed": 1.1}, "music", "speed 1.1", f"asetrate={RATE * 1.1:.0f},aresample={RATE}", None),
     ("change_tempo", {"speed": 1.25}, "music", "tempo -q 1.25", "atempo=1.25", None),
     ("change_tempo", {"speed": 1.25}, "speech", "tempo -q -s 1.25", "atempo=1.25", None),
+    ("change_tempo", {"speed": 1.25, "material": "voice"}, "music", "tempo -q 1.25", "atempo=1.25", None),
     ("change_pitch", {"semitones": 3}, "music", "pitch -q 300", "rubberband=pitch=1.19", None),
     ("sliding_stretch", {"end_semitones": 3}, "brief", "bend 0,300,5", None, None),
     ("tone", {}, None, "sine 440", f"sine=440:r={RATE}:samples_per_frame=32768", None),
@@ -162,5 +163,5 @@ def run(folder):
             (took - start, peer.__name__[1:]) for took, (peer, _, start) in zip(theirs, peers, strict=True)
         )
         ratios += [best / ours] * (name not in BY_A_LIBRARY)
-        yield Row(f"{name} ({sound or 'generated'})", ours, peer, best, 1)
+        yield Row(f"{name} ({sound or 'generated'}{', spliced' * ('material' in arguments)})", ours, peer, best, 1)
     yield Row("Effects written here, geometric mean", 1, "the fastest peers", statistics.geometric_mean(ratios), 2, "x")

@@ -3,7 +3,7 @@
 
 from libc.math cimport floor
 from libc.stdint cimport int64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from sidechain.audio._dispatch cimport vectorized
 
@@ -39,7 +39,9 @@ def comb(
             done += count
 
 
-cdef vectorized _scatter(float* lines, const float* gains, const float* poles, float* state, Py_ssize_t count) noexcept nogil:
+cdef vectorized _scatter(
+    float* lines, const float* gains, const float* poles, float* state, Py_ssize_t count
+) noexcept nogil:
     cdef float held[LINES]
     cdef float a, b, c, d, tiny = 1e-20
     cdef float* row
@@ -83,8 +85,6 @@ def circulate(
     if rings.shape[0] != LINES or feeds.shape[0] != x.shape[0] or out.shape[1] != x.shape[1]:
         raise ValueError("the shapes do not match")
     with nogil:
-        for line in range(LINES * STRIDE):
-            lines[line] = 0
         for line in range(LINES):
             at[line] = position % lengths[line]
         while done < x.shape[1]:
@@ -93,8 +93,7 @@ def circulate(
                 count = min(count, lengths[line] - at[line])
             for line in range(LINES):
                 memcpy(&lines[line * STRIDE], &rings[line, at[line]], count * sizeof(float))
-                for channel in range(count, RUN):
-                    lines[line * STRIDE + channel] = 0
+                memset(&lines[line * STRIDE + count], 0, (RUN - count) * sizeof(float))
             _scatter(lines, &gains[0], &poles[0], &state[0], count)
             for channel in range(out.shape[0]):
                 memcpy(&out[channel, done], &lines[(5 + 7 * channel) % LINES * STRIDE], count * sizeof(float))

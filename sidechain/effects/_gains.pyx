@@ -140,7 +140,8 @@ cdef vectorized _ramp(const float* x, const float* knots, Py_ssize_t count, floa
         for lane in range(CELL):
             out[cell * CELL + lane] = x[cell * CELL + lane] * (first + change * along[lane])
     for lane in range(count - whole * CELL):
-        out[whole * CELL + lane] = x[whole * CELL + lane] * (knots[whole] + (knots[whole + 1] - knots[whole]) * along[lane])
+        first, change = knots[whole], knots[whole + 1] - knots[whole]
+        out[whole * CELL + lane] = x[whole * CELL + lane] * (first + change * along[lane])
 
 
 def ramp(const float[::1] x, const float[::1] knots, float[::1] out):

@@ -60,7 +60,9 @@ def scale(float[:, :, ::1] spectra, const float[:, ::1] gains):
                 _scale(&spectra[frame, channel, 0], &gains[frame, 0], gains.shape[1])
 
 
-cdef vectorized _add_turn(const float* now, const float* before, Py_ssize_t bins, float* real, float* imaginary) noexcept nogil:
+cdef vectorized _add_turn(
+    const float* now, const float* before, Py_ssize_t bins, float* real, float* imaginary
+) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(bins):
         real[i] += now[2 * i] * before[2 * i] + now[2 * i + 1] * before[2 * i + 1]
@@ -92,8 +94,8 @@ cdef vectorized _advance(
 
 
 def lock_phases(
-    float[:, ::1] turns, const float[:, ::1] powers, const int64_t[::1] steps, Py_ssize_t hop, const uint8_t[::1] attacks,
-    float[::1] last_powers, float[::1] last_angles,
+    float[:, ::1] turns, const float[:, ::1] powers, const int64_t[::1] steps, Py_ssize_t hop,
+    const uint8_t[::1] attacks, float[::1] last_powers, float[::1] last_angles,
 ):
     cdef Py_ssize_t frame, i, bins = turns.shape[1]
     cdef int32_t top
@@ -113,16 +115,16 @@ def lock_phases(
                 &turns[frame - 1, 0] if frame else &last_angles[0], bins, steps[frame] / (2.0 * (bins - 1)),
                 <float> (hop - steps[frame]) / max(1, steps[frame]), 2 if attacks[frame] else 1e12, own,
             )
-            # Each bin takes the angle of the peak that it leads up to.
+            # Each bin takes the angle of the peak that it leads up to. Masks choose: branches would be mispredicted.
             top = bins - 1
             uphill[top] = top
             for i in range(bins - 2, -1, -1):
-                top = top if power[i + 1] > power[i] else i
+                top = i ^ ((top ^ i) & -<int32_t> (power[i + 1] > power[i]))
                 uphill[i] = top
             top = uphill[0]
             angles[0] = own[top]
             for i in range(1, bins):
-                top = top if power[i - 1] > power[i] else uphill[i]
+                top = uphill[i] ^ ((top ^ uphill[i]) & -<int32_t> (power[i - 1] > power[i]))
                 angles[i] = own[top]
         for i in range(bins):
             last_powers[i], last_angles[i] = powers[turns.shape[0] - 1, i], turns[turns.shape[0] - 1, i]
@@ -172,7 +174,7 @@ def align_splices(
     cdef float score, best_score, match, energy
     for frame in range(starts.shape[0]):
         first = reach + 2 * factor if frame else 0
-        if lags > 512 or starts[frame] < first or starts[frame] + first + 3 * hop > min(x.shape[0], coarse.shape[0] * factor):
+        if lags > 512 or not first <= starts[frame] <= min(x.shape[0], coarse.shape[0] * factor) - first - 3 * hop:
             raise ValueError("the search does not fit")
     with nogil:
         for frame in range(1, starts.shape[0]):

@@ -76,7 +76,7 @@ def describe(name: str) -> dict[str, Any]:
     """`name`, `kind`, `description`, `arguments` (rows with the same keys), `presets` and the effect's traits."""
     kinds: dict[str, type[Arguments]] = {**EFFECTS, **GENERATORS}
     kind = _chosen("effect or generator", name, kinds)
-    described = {
+    described: dict[str, Any] = {
         "name": name_of(kind),
         "kind": "effect" if issubclass(kind, Effect) else "generator",
         "description": inspect.cleandoc(kind.__doc__ or "").partition("\n")[0],

@@ -8,6 +8,7 @@ import numpy as np
 from sidechain.analysis.analyzer import Analysis
 from sidechain.audio.buffer import Samples
 from sidechain.effects.effect import Context, Effect
+from sidechain.effects.limiter import Limiter
 from sidechain.effects.signal import Blocks, Signal
 from sidechain.effects.spool import seekable
 from sidechain.errors import SidechainError
@@ -47,7 +48,8 @@ def apply(
     context = Context(second, before, after, known)
     tally = _Tally(progress, 1 + sum(effect.passes(context) for effect in chain))
     signal, body_frames = signal.mapped(_finite), signal.frames
-    for effect in chain:
+    for at, effect in enumerate(chain):
+        context = replace(context, limiter_follows=any(isinstance(each, Limiter) for each in chain[at + 1 :]))
         if effect.second in ("control", "reference") and second is None:
             raise SidechainError(f"{type(effect).__name__} needs a second sound as its {effect.second}.")
         if tail and effect.tail_s():

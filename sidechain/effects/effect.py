@@ -45,6 +45,7 @@ class Context:
     """What was measured of the input already."""
     notes: list[str] = field(default_factory=list)
     """What effects found and did, in plain words, for the user."""
+    limiter_follows: bool = False
 
     def measured(self, signal: Signal, *keys: str) -> Analysis:
         """An analysis of the input that has `keys`."""

@@ -119,6 +119,6 @@ def _brought_to(signal: Signal, key: str, target_db: float, linked: bool, contex
         gains_db.append(0.0 if level_db is None else target_db - level_db)
         peaks_db.append(-np.inf if peak_db is None else peak_db + gains_db[-1])
     context.note(f"Gain {', '.join(f'{each:+.2f}' for each in gains_db)} dB.")
-    if max(peaks_db) > 1e-6:
+    if max(peaks_db) > 1e-6 and not context.limiter_follows:
         context.note(f"The peak is now {max(peaks_db):+.2f} dBFS: add a limiter.")
     return scaled(signal, [amplitude(each) for each in gains_db])

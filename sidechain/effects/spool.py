@@ -14,7 +14,7 @@ from sidechain.audio.reader import BLOCK_FRAMES
 from sidechain.effects.signal import Blocks, Signal
 from sidechain.errors import SidechainError
 
-_IN_MEMORY_BYTES = 16 << 20
+_IN_MEMORY_BYTES = 4 << 20
 
 
 class _Spool:

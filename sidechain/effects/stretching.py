@@ -83,12 +83,12 @@ def _attacks(signal: Signal) -> Floats:
 
 def _vocoded(signal: Signal, times: TimeMap, attacks: Floats) -> Blocks:
     """A phase vocoder that turns each spectral peak as a whole, and all channels alike, so the image holds."""
-    size = framing.quick_size(_MUSIC_FRAME_S * signal.sample_rate)
+    hop = framing.quick_size(_MUSIC_FRAME_S * signal.sample_rate / 3)
+    size = 3 * hop
     fastest = float(np.max(np.diff(times.inputs) / np.diff(times.outputs)))
     # A step through the input of more than half a frame would leave a peak's frequency in doubt.
-    hop = max(1, size // 4 >> max(0, math.ceil(math.log2(fastest / 2))))
-    while size % hop:
-        hop -= 1
+    while hop % 2 == 0 and hop * fastest > size / 2:
+        hop //= 2
     window, bins = hann(size), size // 2 + 1
     marks = np.concatenate([[-np.inf, 0], attacks])
 

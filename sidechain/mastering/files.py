@@ -110,18 +110,20 @@ def _master_one(
     drafts: ExitStack,
     progress: Progress,
 ) -> Mastered:
-    before = hear_file(source, EVERYTHING, part_of(progress, 0, 0.15))
-    prepared = prepare(before, brief, file.suffix.lower(), part_of(progress, 0.15, 0.55), album)
-    result = prepared.result
+    heard = hear_file(source, EVERYTHING, part_of(progress, 0, 0.15))
+    prepared = prepare(heard, brief, file.suffix.lower(), part_of(progress, 0.15, 0.55), album)
+    result, problems, before = prepared.result, heard.problems, heard if brief.options.report_file else None
+    del heard  # the meters of a long file are large
     result.source = source
     if brief.options.dry_run:
         finish(prepared, None, part_of(progress, 0.55, 1))
-        result.notes += before.problems
+        result.notes += problems
         return result
     draft = deliver(prepared, brief, file, read_metadata(source), drafts, part_of(progress, 0.55, 1))
-    if before.problems:
-        result.checks.append(Check("input", False, None, "whole", " ".join(before.problems)))
-    report.add(source.name, result, before, draft, prepared.ends_s[0], part_of(progress, 1, 1))
+    if problems:
+        result.checks.append(Check("input", False, None, "whole", " ".join(problems)))
+    if before:
+        report.add(source.name, result, before, draft, prepared.ends_s[0], part_of(progress, 1, 1))
     return result
 
 

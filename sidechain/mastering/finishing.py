@@ -57,37 +57,33 @@ def finish(prepared: Prepared, medium: Medium | None, progress: Progress) -> Hea
         setting = Setting() if is_ready else solver.setting(aim, ceiling_db)
         if medium is None:
             break
-        after = medium.deliver(
-            setting.applied(heard.signal), part_of(progress, 1 - 0.2**number, 1 - 0.2 ** (number + 1))
-        )
+        part = part_of(progress, 1 - 0.2**number, 1 - 0.2 ** (number + 1))
+        after = medium.deliver(setting.applied(heard.signal), part)
         level, over_db = after[goal.measure], (after["true_peak_db"] or -200) - (goal.ceiling_db - spare_db)
-        short = (
-            0.0
-            if goal.level is None or level is None or (setting.is_capped and level < goal.level)
-            else goal.level - level
-        )
+        short = 0.0 if goal.level is None or level is None else goal.level - level
+        if setting.loudest is not None:
+            short = min(short, 0)
         if is_ready or (over_db <= 0 and abs(short) <= _AIM_LU):
             break
         aim = None if aim is None else aim + short
         if over_db + short * (setting.peak_db < ceiling_db) > 0:
-            ceiling_db = min(ceiling_db, setting.peak_db - over_db) - 0.1 * medium.is_lossy * (1 + number)
+            # A codec's highest peak is partly chance, so one bad try must not pull the ceiling far down.
+            step_db = min(over_db, 0.7 * 2**number) + 0.1 * is_lossy * (1 + number)
+            ceiling_db = min(ceiling_db, setting.peak_db - step_db)
     result.target = goal.overview()
-    result.steps = [step for step in result.steps if step.name != "loudness"] + list(
-        _loudness_step(heard, goal, setting)
-    )
+    earlier = [step for step in result.steps if step.name != "loudness"]
+    result.steps = [*earlier, *_loudness_step(heard, goal, setting)]
     if after:
         result.after, result.checks = after.reported(), list(_checks(after, goal, setting))
-    elif setting.is_capped:
+    elif setting.loudest is not None:
         result.notes.append("The target is out of reach: the limiter would wreck the audio first.")
     return after
 
 
 def _codec_loss_db(heard: Heard, goal: Goal, medium: Medium, progress: Progress) -> float:
     """Encoders change the level a little. An excerpt tells how much, so that a long file is encoded only once."""
-    quiet = Amplify(gain_db=-6 - (heard["peak_db"] or 0))
-    excerpt = apply(
-        quiet, heard.excerpts.part(0, min(heard.excerpts.frames, _EXCERPT_S * heard.signal.sample_rate))
-    ).output
+    quiet, excerpts = Amplify(gain_db=-6 - (heard["peak_db"] or 0)), heard.excerpts
+    excerpt = apply(quiet, excerpts.part(0, min(excerpts.frames, _EXCERPT_S * excerpts.sample_rate))).output
     sent, got = hear(excerpt, [goal.measure], progress, keep=False), medium.deliver(excerpt, progress)
     sent_db, got_db = sent[goal.measure], got[goal.measure]
     return 0.0 if sent_db is None or got_db is None else min(1.0, max(-1.0, sent_db - got_db))
@@ -115,10 +111,10 @@ def _checks(after: Heard, goal: Goal, setting: Setting) -> Iterator[Check]:
         yield Check(goal.measure, True, round(level, 2), limit)
     else:
         why = "The encoder would not settle on the level. Use a higher bitrate_kbps, or a lossless format."
-        if setting.is_capped:
+        if setting.loudest is not None:
             why = (
-                f"The peaks are too high for it: more limiting would wreck the audio, so it stops at {level:.1f}. "
-                "Choose a lower target, or tame the loudest peaks first."
+                "The peaks are too high for it: even limiting so hard that any more would wreck the audio gives about "
+                f"{setting.loudest:.0f}. Choose a lower target, or tame the loudest peaks and the deepest bass first."
             )
         yield Check(goal.measure, False, round(level, 2), limit, why)
     is_met = peak_db is None or peak_db <= goal.ceiling_db

@@ -33,7 +33,7 @@ EVERYTHING = (
 )
 
 _JUDGING = ("noise_floor_db", "snr_db", "silence_s", "hum_hz", "hum_db", "content_type", "content_confidence")
-_SAMPLE_SIZE = 3 << 20
+_SAMPLE_SIZE = 2 << 20
 _BATCH, _BATCHES_AHEAD = 4, 3
 
 
@@ -41,13 +41,18 @@ _BATCH, _BATCHES_AHEAD = 4, 3
 class Heard:
     signal: Signal
     analysis: Analysis
-    excerpts: Signal
-    """Blocks from all over it, joined: all of it, if it is short."""
+    sampled: list[Samples]
+    """Blocks from all over it: all of it, if it is short. There are none unless the true peak was measured."""
     problems: tuple[str, ...] = ()
     """Damage to the file that it came from."""
 
     def __getitem__(self, key: str) -> float | None:
         return figure(self.analysis, key)
+
+    @property
+    def excerpts(self) -> Signal:
+        joined = Signal.of(Audio(np.concatenate(self.sampled, axis=1), self.signal.sample_rate))
+        return replace(joined, speakers=self.signal.speakers)
 
     @property
     def content_type(self) -> str | None:
@@ -106,7 +111,7 @@ def _hear(
             progress(min(1.0, done / max(1, signal.frames)))
             analyzer.feed(block)
             done += block.shape[1]
-            if number % stride == 0 and len(sampled) * block.size <= 2 * _SAMPLE_SIZE:
+            if number % stride == 0 and "true_peak_db" in keys and len(sampled) * block.size <= 2 * _SAMPLE_SIZE:
                 sampled.append(block)
             yield block
 
@@ -114,8 +119,7 @@ def _hear(
         kept = spooled(signal, blocks())
     else:
         kept = replace(signal, frames=sum(block.shape[1] for block in blocks()))
-    excerpts = replace(Signal.of(Audio(np.concatenate(sampled, axis=1), signal.sample_rate)), speakers=signal.speakers)
-    return Heard(kept, analyzer.finish().joined(other.finish()) if other else analyzer.finish(), excerpts)
+    return Heard(kept, analyzer.finish().joined(other.finish()) if other else analyzer.finish(), sampled)
 
 
 def hear_file(

@@ -13,7 +13,7 @@ from sidechain.progress import Progress
 # The squeeze is how much of the gain the limiter takes back. Past this much, the result counts as wrecked.
 _MOST_SQUEEZE_LU = {True: 5.0, False: 8.0}  # by whether it is speech
 _CLIP_FROM_LU, _CLIP_PER_LU, _MOST_CLIP_DB = 2.0, 0.7, 4.0
-_SOLVED_LU = 0.03
+_SOLVED_LU, _NEAR_MISS_LU = 0.03, 1.0
 _SURE_FROM_EXCERPTS_LU = 1.0
 
 
@@ -24,7 +24,8 @@ class Setting:
     """Of its result."""
     reduction_db: float = 0.0
     """Of the highest peak."""
-    is_capped: bool = False
+    loudest: float | None = None
+    """If the aim is out of reach, the level that the most limiting would give."""
 
     def applied(self, signal: Signal) -> Signal:
         return apply(self.effects, signal).output
@@ -43,7 +44,7 @@ class Solver:
         if self._peak_db + gain_db < ceiling_db - 0.3:
             return Setting((Amplify(gain_db=gain_db),) * (abs(gain_db) > _SOLVED_LU), self._peak_db + gain_db)
         if aim is None or self._level is None:
-            return self._limiting(0, ceiling_db)
+            return self._limiting(0, ceiling_db, 0)
         whole, excerpts = self._heard.signal, self._heard.excerpts
         is_first, self._has_started = not self._has_started, True
         if is_first and excerpts.frames < whole.frames and (level := self._level_of(excerpts)) is not None:
@@ -58,23 +59,25 @@ class Solver:
     def _search(self, signal: Signal, aim: float, gain_db: float, ceiling_db: float) -> Setting:
         most, last = _MOST_SQUEEZE_LU[self._goal.is_speech], None
         for _ in range(10):
-            setting = self._limiting(gain_db, ceiling_db)
+            setting = self._limiting(gain_db, ceiling_db, self._squeeze)
             short = aim - (self._level_of(setting.applied(signal)) or aim)
             if abs(short) < _SOLVED_LU:
                 break
             if self._squeeze >= most and short > 0:
-                return replace(setting, is_capped=True)
+                if short > _NEAR_MISS_LU:  # the damage would buy nothing
+                    setting = self._limiting(gain_db, ceiling_db, most / 4)
+                return replace(setting, loudest=aim - short)
             if last and self._squeeze != last[0]:
                 self._slope = min(1.0, max(0.05, (last[1] - short) / (self._squeeze - last[0])))
             last, self._squeeze = (self._squeeze, short), min(most, max(-1.0, self._squeeze + short / self._slope))
             if abs(short) < 0.15 and self._slope > 0.5:  # this last step is too small to go wrong
-                return self._limiting(gain_db, ceiling_db)
+                return self._limiting(gain_db, ceiling_db, self._squeeze)
         return setting
 
-    def _limiting(self, gain_db: float, ceiling_db: float) -> Setting:
-        gain_db += self._squeeze
+    def _limiting(self, gain_db: float, ceiling_db: float, squeeze: float) -> Setting:
+        gain_db += squeeze
         # The harder music is pushed, the sooner the limiter gets out of the way.
-        push = 0.0 if self._goal.is_speech else max(0.0, self._squeeze)
+        push = 0.0 if self._goal.is_speech else max(0.0, squeeze)
         usual, haste = Limiter(), min(1.0, push / _CLIP_FROM_LU)
         timing = {key: getattr(usual, key) * (1 - haste) + ms * haste for key, ms in Limiter.presets["loud"].items()}
         effects: tuple[Effect, ...] = (Limiter(gain_db=gain_db, ceiling_db=ceiling_db, **timing),)

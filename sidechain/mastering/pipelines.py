@@ -60,7 +60,7 @@ PIPELINES = {
                 _REPAIR,
                 (Dc(), Rumble(), Noise(50, 24)),
                 (_EVEN, Tone(3), Sibilance(6), Compression(2.5)),
-                (QuietPauses(44),),
+                (QuietPauses(45),),
                 (audiobook.Ends(),),
             ),
             measure="rms_db",

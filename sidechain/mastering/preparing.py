@@ -24,6 +24,7 @@ from sidechain.mastering.results import Mastered, Step
 from sidechain.mastering.steps import Planner
 from sidechain.progress import Progress, no_progress, part_of
 
+_SURE = 0.7
 _FAINT_PEAK_DB, _WORKING_PEAK_DB = -24, -6
 
 
@@ -107,7 +108,8 @@ def prepare(
     pipeline, why = (album[0], None) if album else brief.chosen(heard)
     if pipeline.is_speech:
         heard = _as_speech(heard, notes, waiting)
-    goal = _goal(before, brief, pipeline, heard.content_type, album[1] if album else 0.0)
+    sounds_like_speech = heard.content_type == "speech" and (heard["content_confidence"] or 0) >= _SURE
+    goal = _goal(before, brief, pipeline, sounds_like_speech, album[1] if album else 0.0)
     stages = [[each for each in stage if each.name not in brief.skip] for stage in pipeline.stages]
     content_type, (heard, steps) = heard.content_type, _staged(heard, stages, goal, notes, progress)
     keeps_level = brief.level(pipeline) is None
@@ -133,7 +135,7 @@ def _audible(heard: Heard, notes: list[str], progress: Progress) -> tuple[Heard,
 
 def _as_speech(heard: Heard, notes: list[str], progress: Progress) -> Heard:
     """A short or very noisy voice is hard to tell, and its pauses are found only once it is known to be one."""
-    if heard.content_type == "sound" or (heard.content_type == "music" and (heard["content_confidence"] or 0) < 0.7):
+    if heard.content_type == "sound" or (heard.content_type == "music" and (heard["content_confidence"] or 0) < _SURE):
         return hear(heard.signal, EVERYTHING, progress, "speech")
     if heard.content_type in ("music", "noise"):
         notes.append(f"It sounds like {heard.content_type}, not speech.")
@@ -163,7 +165,7 @@ def _staged(
     return heard, steps
 
 
-def _goal(before: Heard, brief: Brief, pipeline: Pipeline, content_type: str | None, offset_lu: float) -> Goal:
+def _goal(before: Heard, brief: Brief, pipeline: Pipeline, sounds_like_speech: bool, offset_lu: float) -> Goal:
     level, measure = brief.level(pipeline), pipeline.measure
     if level is None and before["lufs"] is None and not before.analysis.silent:
         measure = "rms_db"  # too short or too faint to have a loudness
@@ -172,7 +174,7 @@ def _goal(before: Heard, brief: Brief, pipeline: Pipeline, content_type: str | N
         before[measure] if level is None else level + offset_lu,
         next(each for each in ceilings_db if each is not None),
         measure,
-        content_type == "speech" if pipeline.is_speech is None else pipeline.is_speech,
+        sounds_like_speech if pipeline.is_speech is None else pipeline.is_speech,
         brief.genre,
         brief.reference[1] if brief.reference else None,
         brief.options.noise_reduction_db,

@@ -10,6 +10,7 @@ from sidechain.analysis.findings import BAND_NAMES
 from sidechain.analysis.genres import judged_values
 from sidechain.analysis.loudness import Loudness
 from sidechain.analysis.meter import power_db
+from sidechain.analysis.pauses import Pauses
 from sidechain.analysis.spectrum import Spectrum
 from sidechain.effects import Effect
 from sidechain.effects.click_removal import ClickRemoval
@@ -38,6 +39,7 @@ _BAND_FILTERS = {
     "air_db": Band(type="high_shelf", frequency_hz=6500),
 }
 _EMPTY_BAND_DB = 14
+_CREST_PER_PEAK_DB = 0.6  # compression lowers the level along with the peaks
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,10 @@ class Clipping(Planner):
 
     def plan(self, heard: Heard, goal: Goal) -> Step | None:
         count = heard["clipped_samples"] or 0
+        room_db = goal.ceiling_db - (heard["peak_db"] or 0) + (heard[goal.measure] or 0) - (goal.level or 0)
+        # Music is often clipped on purpose, and rebuilt peaks that the limiter must take down again only pump.
+        if heard.content_type == "music" and room_db < 2:
+            return None
         if count < 6 or np.isinf(clipping_levels(heard.signal)).all():
             return None
         return self.step(f"{count:.0f} samples are cut flat.", ClipFix())
@@ -93,7 +99,7 @@ class Clicks(Planner):
 
     def plan(self, heard: Heard, goal: Goal) -> Step | None:
         count = heard["click_count"]
-        return self.step(f"{count:.0f} clicks were found.", ClickRemoval()) if count else None
+        return self.step(f"It has {count:.0f} click{'s' * (count > 1)}.", ClickRemoval()) if count else None
 
 
 class Hum(Planner):
@@ -150,6 +156,9 @@ class Noise(Planner):
         if snr_db is None:
             return None
         if reduction_db is None:
+            # What lies briefly and not far under music is more likely its own bed or reverb than noise.
+            if not goal.is_speech and snr_db < 30 and np.diff(heard.analysis.meter(Pauses).pauses_s).max() < 1:
+                return None
             reduction_db = min(self.most_db, round(self.wanted_snr_db - snr_db))
             reduction_db *= reduction_db >= 3
         if not reduction_db or (noise := noise_in_pauses(heard.signal, heard.analysis)) is None:
@@ -163,14 +172,16 @@ class QuietPauses(Planner):
     """For a spec with a limit on the noise between words, where noise reduction alone did not reach it."""
 
     name, needs = "pauses", ("noise_floor_db", "snr_db")
-    wanted_snr_db: float
+    under_rms_db: float
 
     def plan(self, heard: Heard, goal: Goal) -> Step | None:
         snr_db, floor_db = heard["snr_db"], heard["noise_floor_db"]
         # Under 24 dB a gate would take the ends of words along with the noise.
-        if snr_db is None or floor_db is None or not 24 < snr_db < self.wanted_snr_db or goal.noise_reduction_db == 0:
+        if snr_db is None or floor_db is None or snr_db < 24 or goal.noise_reduction_db == 0:
             return None
-        reduction_db = float(min(15, math.ceil(self.wanted_snr_db - snr_db)))
+        reduction_db = float(min(18, math.ceil(floor_db - (heard["rms_db"] or 0) + self.under_rms_db)))
+        if reduction_db <= 0:
+            return None
         gate = Gate(
             threshold_db=round(floor_db + 18), reduction_db=reduction_db, hysteresis_db=2, attack_ms=30, hold_ms=60
         )
@@ -207,6 +218,7 @@ class Tone(Planner):
         for key, band in _BAND_FILTERS.items():
             if key in ranges and key in shares and band.frequency_hz < 0.35 * heard.signal.sample_rate:
                 short_db = float(np.clip(shares[key], *ranges[key])) - shares[key]
+                short_db /= max(0.3, 1 - 10 ** (shares[key] / 10))  # the whole moves along with a large band
                 if abs(short_db) > 1 and short_db < _EMPTY_BAND_DB:  # an empty band has only noise to raise
                     gain_db = round(float(np.clip(short_db, -self.most_db, self.most_db)), 1)
                     bands.append(Band(type=band.type, frequency_hz=band.frequency_hz, q=band.q, gain_db=gain_db))
@@ -234,7 +246,7 @@ class Compression(Planner):
     name = "compression"
     most_ratio: float
     least_ratio: float = 1
-    left_to_limiter_db: float = 3
+    left_to_limiter_db: float = 2.5
     attack_ms: float = 4
     release_ms: float = 120
 
@@ -245,7 +257,7 @@ class Compression(Planner):
         threshold_db = _level_db(heard) + 5
         excess_db = (peak_db - level) - (goal.ceiling_db - goal.level)
         over_db = max(1, peak_db - threshold_db)
-        ratio = over_db / max(0.1, over_db - (excess_db - self.left_to_limiter_db))
+        ratio = over_db / max(0.1, over_db - (excess_db - self.left_to_limiter_db) / _CREST_PER_PEAK_DB)
         ratio = round(float(np.clip(ratio, self.least_ratio, self.most_ratio)), 1)
         if ratio < 1.2:
             return None

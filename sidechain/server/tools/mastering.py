@@ -1,5 +1,5 @@
 import os
-from typing import Annotated, Literal
+from typing import Annotated
 
 from sidechain import paths
 from sidechain.progress import Progress
@@ -9,13 +9,14 @@ from sidechain.server.toolkit import ToolSet, about
 
 tools = ToolSet()
 
-Pipeline = Literal["auto", "cleanup", "podcast", "audiobook", "interview", "vocal", "live", "music", "lofi"]
+_PIPELINES = ["auto", "cleanup", "podcast", "audiobook", "interview", "vocal", "live", "music", "lofi"]
+Pipeline = Annotated[str, about("cleanup keeps the loudness; audiobook is ACX", extra_json_schema={"enum": _PIPELINES})]
 
 
-@tools("changes")
+@tools("destroys")
 def master_audio(
     progress: Progress,
-    pipeline: Annotated[Pipeline, about("cleanup keeps the loudness; audiobook is ACX")] = "auto",
+    pipeline: Pipeline = "auto",
     path: Annotated[str, about("A file or folder. Default: the open project, as one undo step")] | None = None,
     output_file: Annotated[str, about("Default: beside the input. For a folder: a folder, or dir/{name}.mp3")]
     | None = None,
