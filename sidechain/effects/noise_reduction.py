@@ -18,9 +18,9 @@ from sidechain.errors import SidechainError
 
 _HOP_S, _HOPS_PER_FRAME = 0.016, 3
 _BATCH, _AHEAD = 48, 8
-_MEMORY = 0.9
+_MEMORY = 0.87
 _SPREAD_HZ = 170
-_SURE = 2.4
+_SURE = 2.6
 _MOST_NOISE_S, _LONGEST_PAUSE_S = 20, 2
 _JOIN_S = 0.02
 

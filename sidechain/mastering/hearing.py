@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from sidechain.analysis.catalog import Measurement, expand, rounded
 from sidechain.audio.buffer import Audio, Samples
 from sidechain.audio.reader import open_audio
 from sidechain.effects import Signal
-from sidechain.effects.metering import analyzer_for, figure
+from sidechain.effects.metering import analyzer_for, figure, measured
 from sidechain.effects.signal import Blocks
 from sidechain.effects.spool import spooled
 from sidechain.progress import Progress
@@ -27,7 +28,6 @@ EVERYTHING = (
     "content_confidence",
     "hum_hz",
     "dc_offset",
-    "bands",
     "balance_db",
     "correlation",
 )
@@ -53,6 +53,11 @@ class Heard:
     def excerpts(self) -> Signal:
         joined = Signal.of(Audio(np.concatenate(self.sampled, axis=1), self.signal.sample_rate))
         return replace(joined, speakers=self.signal.speakers)
+
+    @cached_property
+    def timbre(self) -> Analysis:
+        """Of the excerpts, which tell the tone of the whole for a fraction of the work."""
+        return measured(self.excerpts, ("bands", "rms_db"))
 
     @property
     def content_type(self) -> str | None:

@@ -62,7 +62,9 @@ def _level_db(heard: Heard) -> float:
 
 def _band_db(heard: Heard, low_hz: float, high_hz: float) -> float:
     """A band's share of the whole, DC aside."""
-    spectrum = heard.analysis.meter(Spectrum)
+    if heard.timbre.silent:
+        return -np.inf
+    spectrum = heard.timbre.meter(Spectrum)
     return power_db(spectrum.band_powers(np.array([low_hz, high_hz]))[0]) - power_db(spectrum.powers.sum())
 
 
@@ -125,7 +127,7 @@ class Dc(Planner):
 
 @dataclass(frozen=True)
 class Rumble(Planner):
-    name, needs = "rumble", ("sub_db",)
+    name = "rumble"
     voice_hz: float = 65
     """Music, and anything with an LFE channel, is cut at 20 Hz."""
     over_db: float = -30
@@ -201,12 +203,14 @@ class Levelling(Planner):
 
 @dataclass(frozen=True)
 class Tone(Planner):
-    name, needs = "tone", ("bands",)
+    name = "tone"
     most_db: float
 
     def plan(self, heard: Heard, goal: Goal) -> Step | None:
+        if heard.timbre.silent:
+            return None
         if goal.reference_db is not None:
-            curve = matching_curve(third_octaves_db(heard.analysis.meter(Spectrum)), goal.reference_db, 1, 9)
+            curve = matching_curve(third_octaves_db(heard.timbre.meter(Spectrum)), goal.reference_db, 1, 9)
             largest_db = max(abs(each.gain_db) for each in curve.points)
             return (
                 self.step(f"It differs from the reference by up to {largest_db:g} dB.", curve)
@@ -214,7 +218,7 @@ class Tone(Planner):
                 else None
             )
         ranges = goal.genre.ranges if goal.genre else _VOICE_BANDS if goal.is_speech else {}
-        shares, bands, faults = judged_values(heard.analysis.measurement, 0), [], []
+        shares, bands, faults = judged_values(heard.timbre.measurement, 0), [], []
         for key, band in _BAND_FILTERS.items():
             if key in ranges and key in shares and band.frequency_hz < 0.35 * heard.signal.sample_rate:
                 short_db = float(np.clip(shares[key], *ranges[key])) - shares[key]
@@ -229,7 +233,7 @@ class Tone(Planner):
 
 @dataclass(frozen=True)
 class Sibilance(Planner):
-    name, needs = "sibilance", ("air_db",)
+    name = "sibilance"
     most_db: float
 
     def plan(self, heard: Heard, goal: Goal) -> Step | None:

@@ -29,6 +29,8 @@ def test_cleanup_gains_3_db_beats_noisereduce_and_keeps_the_loudness(slope, tmp_
     noisy = in_noise(VOICE, 10, slope)
     result = mastered(tmp_path, noisy, "cleanup")
     theirs = [noisereduce.reduce_noise(noisy, 16_000, stationary=each) for each in (True, False)]
+    tuned = {"y_noise": noisy - VOICE, "prop_decrease": 0.8, "freq_mask_smooth_hz": 100}
+    theirs.append(noisereduce.reduce_noise(noisy, 16_000, stationary=True, **tuned))
     assert si_sdr_db(delivered(result), VOICE) > max(13, *(si_sdr_db(each, VOICE) for each in theirs))
     assert by_ffmpeg(result.path)[0] == pytest.approx(by_ffmpeg(tmp_path / "in.wav")[0], abs=0.2)
 
