@@ -17,7 +17,7 @@ from sidechain.errors import SidechainError
 
 CallTool = Callable[..., Awaitable[dict[str, Any]]]
 
-_CHORD = [{"note": note, "gate_ms": 1500} for note in ("C3", "G3", "E4")]
+_CHORD = [{"note": note, "gate_ms": 1500, "velocity": 70} for note in ("C3", "G3", "E4")]
 
 
 @asynccontextmanager
