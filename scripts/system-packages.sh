@@ -4,7 +4,7 @@ set -eu
 
 build="g++ pkg-config ccache python3-dev python3-venv juce-modules-source lv2-dev libasound2-dev libjack-jackd2-dev
        libfontconfig-dev locales"
-test="zam-plugins mda-lv2 calf-plugins lsp-plugins-lv2 dpf-plugins-lv2 swh-lv2 synthv1-lv2 ffmpeg sox
+test="zam-plugins mda-lv2 calf-plugins lilv-utils lsp-plugins-lv2 dpf-plugins-lv2 swh-lv2 synthv1-lv2 ffmpeg sox
       pocketsphinx-testdata sonic-pi-samples lincity-ng-data alsa-utils openttd-openmsx jackd2 chromium xvfb xdotool
       supercollider-server libseccomp2"
 

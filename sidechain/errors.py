@@ -1,6 +1,7 @@
 """Failures that a user can act on. Their messages name the cause and what would work."""
 
 import difflib
+import math
 from collections.abc import Iterable
 
 
@@ -13,6 +14,20 @@ class CancelledError(SidechainError):
 
     def __init__(self, message: str = "Cancelled; nothing was changed.") -> None:
         super().__init__(message)
+
+
+def require_finite(value: object, name: str = "") -> None:
+    """Refuses NaN, infinity and vast whole numbers anywhere in plain data."""
+    if isinstance(value, float) and not math.isfinite(value):
+        raise SidechainError(f"`{name}` must be a finite number, not {value}.")
+    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+        raise SidechainError(f"`{name}` is too large: a whole number must fit in 64 bits.")
+    if isinstance(value, dict):
+        for key, item in value.items():
+            require_finite(item, key)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            require_finite(item, name)
 
 
 def unknown_name(what: str, name: str, choices: Iterable[str]) -> SidechainError:

@@ -1,5 +1,6 @@
 """Where Sidechain keeps things, and the checks on every path that a caller gives."""
 
+import errno
 import os
 import secrets
 import sys
@@ -57,9 +58,19 @@ def resolved(path: StrPath) -> Path:
             raise SidechainError(
                 f"{text[:200]!r} is not a local, absolute path. Give one that starts with {_TOP} or ~."
             )
+        _require_short_enough(expanded)
         return expanded.resolve()
     except (OSError, RuntimeError, ValueError) as error:
-        raise SidechainError(f"{text[:200]!r} is not a usable path: {error}") from error
+        raise SidechainError(f"{text[:200]!r} is not a usable path: {str(error)[:200]}") from error
+
+
+def _require_short_enough(path: Path) -> None:
+    """`exists`, `is_dir` and their kin raise for a name that is too long, where they return False for other faults."""
+    try:
+        path.lstat()
+    except OSError as error:
+        if error.errno == errno.ENAMETOOLONG:
+            raise
 
 
 def input_file(path: StrPath) -> Path:

@@ -40,7 +40,7 @@ class Report:
     """Why each None in `measurement` is None."""
     findings: list[Finding]
     duration_s: float
-    sample_rate: int
+    sample_rate_hz: int
     channels: int
     windows: list[Measurement] = field(default_factory=list)
     events: list[Measurement] = field(default_factory=list)
@@ -56,7 +56,7 @@ class Report:
             "findings": self.findings,
             "reasons": [{"measures": " ".join(keys), "reason": reason} for reason, keys in keys_by_reason.items()],
             "duration_s": self.duration_s,
-            "sample_rate": self.sample_rate,
+            "sample_rate_hz": self.sample_rate_hz,
             "channels": self.channels,
         }
 

@@ -1,5 +1,6 @@
 """The command line. Each subcommand's module is imported only when it runs."""
 
+import io
 import os
 import sys
 from pathlib import Path
@@ -15,6 +16,7 @@ app = App(
     default_parameter=Parameter(negative=""),
 )
 app.command("sidechain.cli.demo:demo")
+app.command("sidechain.cli.doctor:doctor")
 app.command("sidechain.cli.plugins:plugins")
 app.command("sidechain.cli.plugins:params")
 app.command("sidechain.cli.plugins:render")
@@ -76,6 +78,8 @@ def serve(
 
 
 def main() -> None:
+    if sys.platform == "win32" and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a pipe or file would get a code page that lacks most letters
     try:
         app()
     except SidechainError as error:

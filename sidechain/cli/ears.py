@@ -67,7 +67,7 @@ def analyze(
     if json:
         print_json(report.overview() | lists)
         return
-    print(f"{report.summary}\n{report.duration_s:g} s, {report.sample_rate} Hz, {report.channels} ch\n")
+    print(f"{report.summary}\n{report.duration_s:g} s, {report.sample_rate_hz} Hz, {report.channels} ch\n")
     rows = [(key, value, report.reasons.get(key, MEASURES[key].unit)) for key, value in report.measurement.items()]
     print_table(("Measure", "Value", ""), [row for row in rows if measures or row[1] is not None or row[0] == "lufs"])
     for each in lists.values():

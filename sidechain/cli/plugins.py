@@ -90,7 +90,9 @@ def tune(
     *,
     setup: Annotated[Setup, Spread] = _NO_SETUP,
     stimulus: Stimulus,
-    save: Annotated[str | None, Parameter(help="Keep the result under this name, or in this .vstpreset file.")] = None,
+    save: Annotated[
+        str | None, Parameter(help="Keep the result under this name, or as this .vstpreset or .lv2.")
+    ] = None,
     overwrite: bool = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -138,7 +140,7 @@ def _write(assignment: str) -> Write:
 
 
 def _is_preset(name: str) -> bool:
-    return name.lower().endswith(".vstpreset")
+    return name.lower().endswith((".vstpreset", ".lv2"))
 
 
 def _absolute(path: str | None) -> str | None:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -17,6 +18,21 @@ from sidechain.errors import SidechainError
 
 DEFAULT_MEGABYTES = 4096
 MAX_SAMPLE_BYTES = 2 << 30
+
+
+def trim(files: Iterable[Path], most_bytes: float) -> None:
+    """Removes the oldest until the rest fit."""
+    entries = []
+    for file in files:
+        with suppress(FileNotFoundError):
+            status = file.stat()
+            entries.append((status.st_mtime_ns, max(status.st_size, 4096), file))
+    total = 0
+    for _, size, file in sorted(entries, reverse=True):
+        total += size
+        if total > most_bytes:
+            with suppress(OSError):
+                file.unlink()
 
 
 class Cache:
@@ -34,7 +50,7 @@ class Cache:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._trim()
+        trim(self._folder.iterdir(), self._most_bytes)
 
     def get(self, name: str) -> Path | None:
         held = self._held / name
@@ -56,18 +72,6 @@ class Cache:
         with suppress(FileExistsError):
             link(held, self._folder / name)
         return held
-
-    def _trim(self) -> None:
-        entries = []
-        for entry in os.scandir(self._folder):
-            with suppress(FileNotFoundError):
-                entries.append((entry.stat().st_mtime_ns, max(entry.stat().st_size, 4096), entry.path))
-        total = 0
-        for _, size, path in sorted(entries, reverse=True):
-            total += size
-            if total > self._most_bytes:
-                with suppress(OSError):
-                    Path(path).unlink()
 
     def locate(self, file: File) -> Path:
         """The file as the engine can read it, under a name that changes when its content does."""

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import msgspec
 
-from sidechain import paths
+from sidechain import extras, paths
 from sidechain.audio.reader import open_audio
 from sidechain.composer import commands
 from sidechain.composer.plan import Brief, Outcome, Plan, Sample
@@ -53,7 +53,7 @@ class Piece:
         if not 0.001 <= self.duration_s <= MAX_DURATION_S:
             raise SidechainError(f"duration must be from 0.001 to {MAX_DURATION_S} seconds, not {self.duration_s:g}.")
         if self.sample_rate not in SAMPLE_RATES:
-            raise SidechainError(f"sample_rate must be from {SAMPLE_RATES[0]} to {SAMPLE_RATES[-1]}.")
+            raise SidechainError(f"sample_rate_hz must be from {SAMPLE_RATES[0]} to {SAMPLE_RATES[-1]}.")
         if len(self.code) > MAX_CODE_CHARACTERS or len(self.samples) > MAX_SAMPLES:
             raise SidechainError(f"A piece has at most {MAX_CODE_CHARACTERS:,} characters and {MAX_SAMPLES} samples.")
         if abs(self.seed) >= 1 << 63:
@@ -73,13 +73,6 @@ class Job:
     files: dict[str, Path]
     """Those that the plan may name: samples by their path, and what the code wrote by its name."""
     printed: str
-
-
-def require_supriya() -> None:
-    if importlib.util.find_spec("supriya") is None:
-        raise SidechainError(
-            'Composing needs supriya. Install the extra: pip install ".[compose]" in Sidechain\'s folder.'
-        )
 
 
 def setting(name: str, usual: float) -> float:
@@ -110,7 +103,7 @@ def new_folder() -> Path:
 @contextmanager
 def run_code(piece: Piece, progress: Progress) -> Iterator[Job]:
     """Runs the code, confined. The job's folder lasts until the block ends."""
-    require_supriya()
+    extras.require("compose")
     samples = [_described(path) for path in piece.samples]
     limit_s = code_limit_s()
     folder = new_folder()

@@ -1,6 +1,7 @@
 """Renders a piece to a file, and judges it."""
 
 import math
+import re
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from sidechain import paths
+from sidechain import extras, paths
 from sidechain.analysis import genres
 from sidechain.analysis.analyzer import Analysis, Analyzer
 from sidechain.analysis.catalog import RENDER_MEASURES, Measurement, expand, rounded
@@ -17,8 +18,8 @@ from sidechain.analysis.findings import Finding, findings
 from sidechain.analysis.summary import summarize
 from sidechain.audio.writer import SUFFIXES, open_writer
 from sidechain.composer import engine, exports, hosted, master_bus, mix
-from sidechain.composer.cache import Cache
-from sidechain.composer.job import Job, Piece, require_supriya, run_code
+from sidechain.composer.cache import Cache, trim
+from sidechain.composer.job import Job, Piece, run_code, setting
 from sidechain.effects.signal import Signal
 from sidechain.progress import Progress, no_progress, part_of
 
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from sidechain.editor import Project
 
 MEASURES = (*RENDER_MEASURES, "lra_lu", "correlation", "balance_db", "dc_offset")
+UNNAMED_MEGABYTES = 4096
+_UNNAMED = re.compile(r"\d{4}-\d\d-\d\d_\d{6}_[0-9a-f]{6}\.wav")
 _MOST_WARNINGS = 20
 
 
@@ -67,13 +70,12 @@ def render(
 
     `project` gives an editor project to add the stems to, and is called only once the piece has rendered.
     """
-    require_supriya()
+    extras.require("compose")
     engine.program()
     profile = genres.genre_named(genre) if genre else None
     keys = expand([*MEASURES, *(genres.MEASURES if profile else ()), *measures])
     if output_file is None:
-        folder = paths.private_folder(paths.private_folder(paths.home()) / "renders")
-        output_file = folder / f"{time.strftime('%Y-%m-%d_%H%M%S')}_{token_hex(3)}.wav"
+        output_file = _unnamed_file()
     file = paths.output_file(output_file, SUFFIXES, overwrite=overwrite)
     midi = paths.output_file(midi_file, exports.MIDI_SUFFIXES, overwrite=overwrite) if midi_file else None
     with run_code(piece, part_of(progress, 0, 0.02)) as job, Cache(job) as store:
@@ -107,6 +109,14 @@ def render(
         str(midi) if midi else None,
         str(project_folder) if project_folder else None,
     )
+
+
+def _unnamed_file() -> Path:
+    """A new name in the home's `renders`, where the oldest of those that nobody named make room."""
+    folder = paths.private_folder(paths.private_folder(paths.home()) / "renders")
+    unnamed = (each for each in folder.iterdir() if _UNNAMED.fullmatch(each.name))
+    trim(unnamed, setting("SIDECHAIN_RENDERS_MB", UNNAMED_MEGABYTES) * 2**20)
+    return folder / f"{time.strftime('%Y-%m-%d_%H%M%S')}_{token_hex(3)}.wav"
 
 
 def _row(channel: mix.Channel) -> PartRow:

@@ -1,6 +1,8 @@
 """A project while a batch of edits is being made on it. Nothing counts until the project commits it."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import filterfalse
 from typing import Any
 
 from msgspec.structs import replace
@@ -17,6 +19,11 @@ from sidechain.progress import Progress, no_progress
 SMOOTH_MS = 5.0
 LABEL_TRACK = "Labels"
 TimeMap = Callable[[float], float]
+
+
+def is_transcript(label_track: str) -> bool:
+    """Whether it is named as transcribing names its label tracks."""
+    return re.fullmatch(r"(Transcript|Words)( \d+)?", label_track) is not None
 
 
 class Draft(Snapshot):
@@ -76,7 +83,7 @@ class Draft(Snapshot):
     def add_labels(self, rows: Iterable[tuple[float, float, str]], label_track: str | None = None) -> int:
         """Rows of start, end and text, on a label track that is made if need be. Gives their number."""
         names = self.state.label_tracks
-        wanted = (label_track or "").strip() or (names[0] if names else LABEL_TRACK)
+        wanted = (label_track or "").strip() or next(filterfalse(is_transcript, names), LABEL_TRACK)
         name = next((each for each in names if each.casefold() == wanted.casefold()), wanted)
         if name not in names and len(names) >= MOST_TRACKS:
             raise SidechainError(f"A project holds at most {MOST_TRACKS} label tracks.")

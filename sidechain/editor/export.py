@@ -23,6 +23,7 @@ from sidechain.audio.encoder import FLOAT_BITS
 from sidechain.audio.tags import Chapter, Metadata
 from sidechain.audio.writer import LOSSY, MOST_CHANNELS, SUFFIXES, ClippingError, Encoding, open_writer
 from sidechain.editor import mixing
+from sidechain.editor.draft import is_transcript
 from sidechain.editor.label_files import write_labels
 from sidechain.editor.model import Label, State, Track
 from sidechain.editor.selection import LabelName, labels_named
@@ -52,7 +53,7 @@ class ExportOptions(msgspec.Struct, frozen=True, kw_only=True):
     label_track: str | None = None
     chapters: bool | None = None
     """Embed the labels. By default those on a label track named Chapters are."""
-    sample_rate: int | None = None
+    sample_rate_hz: int | None = None
     channels: int | None = None
     bit_depth: int | None = None
     bitrate_kbps: int | None = None
@@ -63,7 +64,7 @@ class ExportOptions(msgspec.Struct, frozen=True, kw_only=True):
 @dataclass(frozen=True)
 class Exported:
     files: list[dict[str, Any]]
-    """Each has `path`, `duration_s`, `sample_rate`, `channels` and `bit_depth`."""
+    """Each has `path`, `duration_s`, `sample_rate_hz`, `channels` and `bit_depth`."""
     measurement: Measurement | None
     """Of a single file, as it decodes."""
     gain_db: float
@@ -119,7 +120,7 @@ def _parts(view: Snapshot, pattern: Path, options: ExportOptions, notes: list[st
     cover = view.folder.read_bytes(state.cover) if state.cover else None
 
     def mix(tracks: Sequence[TrackName] | None) -> Signal:
-        signal = view.mix(tracks, sample_rate=options.sample_rate, channels=options.channels, progress=progress)
+        signal = view.mix(tracks, sample_rate=options.sample_rate_hz, channels=options.channels, progress=progress)
         if options.channels is None and signal.channels > MOST_CHANNELS[suffix]:
             notes.append(f"{suffix} cannot hold {signal.channels} channels, so they were mixed down to stereo.")
             return mixing.conformed(signal, signal.sample_rate, ("FL", "FR"))
@@ -211,6 +212,8 @@ def _chapters(state: State, options: ExportOptions, suffix: str, start_s: float,
         raise SidechainError(f"{suffix} holds no chapters. Use .mp3 or .m4a, or export_labels for a cue sheet.")
     if options.chapters and (options.label is not None or options.label_track is not None or not named):
         named = labels_named(state, options.label, options.label_track)
+        if options.label is None and options.label_track is None:
+            named = [each for each in named if not is_transcript(each.track)] or named
     elif options.chapters is False or suffix not in (*LOSSY, ".flac"):
         named = []
     found = [each for each in sections(named, end_s) if each.end_s > start_s]
@@ -324,7 +327,7 @@ def _described(part: _Part) -> dict[str, Any]:
     return {
         "path": str(part.file),
         "duration_s": round(signal.duration_s, 6),
-        "sample_rate": rate,
+        "sample_rate_hz": rate,
         "channels": signal.channels,
         "bit_depth": None if suffix in LOSSY else part.encoding.bit_depth or FLOAT_BITS,
     }

@@ -109,8 +109,8 @@ class Snapshot:
 
 def between(signal: Signal, start_s: float = 0.0, end_s: float | None = None) -> Signal:
     """A range of `signal`, which must start within it."""
-    start = round(start_s * signal.sample_rate)
-    end = signal.frames if end_s is None else min(signal.frames, round(end_s * signal.sample_rate))
+    times_s = start_s, signal.duration_s if end_s is None else end_s
+    start, end = (round(min(max(each * signal.sample_rate, -1), signal.frames)) for each in times_s)
     if not 0 <= start < end:
         asked = f"{start_s:g} to {end_s:g} s" if end_s is not None else f"{start_s:g} s on"
         raise SidechainError(f"There is no audio from {asked}: it lasts from 0 to {signal.duration_s:.3f} s.")

@@ -27,7 +27,7 @@ def track_rows(view: Snapshot) -> list[Row]:
             "name": track.name,
             "start_s": time(track.start_s),
             "end_s": time(track.end_s),
-            "sample_rate": track.sample_rate,
+            "sample_rate_hz": track.sample_rate,
             "channels": track.channels,
             "clips": sum(not piece.joined for piece in track.pieces),
             "gain_db": track.gain_db,

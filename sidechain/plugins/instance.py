@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from sidechain import paths
 from sidechain.errors import SidechainError
-from sidechain.plugins import desktop, results, saved, semantics, vstpreset
+from sidechain.plugins import desktop, lv2_preset, results, saved, semantics, vstpreset
 from sidechain.plugins.link.link import Link
 from sidechain.plugins.patch import Learned, ParamKey, Patch, PluginInfo
 from sidechain.plugins.requests import (
@@ -202,7 +202,11 @@ class Instance:
         return [slot.plugin.uid for slot in self.get_patch()]
 
     def save_preset(self, path: paths.StrPath, slot: str | None = None, *, overwrite: bool = False) -> Path:
-        file = paths.output_file(path, [vstpreset.SUFFIX], overwrite=overwrite)
+        """A .vstpreset file, or for an LV2 plugin an .lv2 folder."""
+        if (bundle := paths.resolved(path)).suffix.lower() == lv2_preset.SUFFIX:
+            lv2_preset.write(bundle, self.link.call("get_lv2_state", bytes, slot=slot), overwrite=overwrite)
+            return bundle
+        file = paths.output_file(path, [vstpreset.SUFFIX, lv2_preset.SUFFIX], overwrite=overwrite)
         preset = self.link.call("get_preset", bytes, slot=slot)
         with paths.written_whole(file) as draft:
             draft.write_bytes(preset)

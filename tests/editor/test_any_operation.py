@@ -30,7 +30,7 @@ def value_for(name, rng):
         "end_s": [*times, 2, "track_end"],
         "speed": [0.5, 1, 1.37, 4],
         "semitones": [0, -5],
-        "sample_rate": [8000, 11_025],
+        "sample_rate_hz": [8000, 11_025],
         "channels": [1, 2, 3],
         "count": [1, 3],
         "position": [1, 9],

@@ -120,7 +120,7 @@ def test_mixed_rates_channels_gain_pan_mute_and_solo(project, tmp_path):
 
 def test_paste_converts_rate_and_channels(project, tmp_path):
     add(project, tmp_path, "a", sine(440, 1, 16_000), 16_000)
-    project.edit([{"op": "add_track", "name": "b", "channels": 2, "sample_rate": RATE}])
+    project.edit([{"op": "add_track", "name": "b", "channels": 2, "sample_rate_hz": RATE}])
     project.edit([{"op": "copy", "tracks": "a"}, {"op": "paste", "tracks": "b", "start_s": 2}])
     assert heard(project, ["b"])[2 * RATE + 999 : -999] == pytest.approx(sine(440, 1)[999:-999] * [1, 1], abs=1e-4)
 

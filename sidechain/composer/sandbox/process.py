@@ -18,7 +18,10 @@ from sidechain.errors import SidechainError
 
 SYSTEM_LIBRARIES = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/nix/store", "/etc/ld.so.cache"]
 
-_PYTHON_SETTINGS = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "HOME", "LD_LIBRARY_PATH", "SYSTEMROOT")
+_PYTHON_SETTINGS = (
+    *("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "HOME", "LD_LIBRARY_PATH"),
+    *("SYSTEMROOT", "USERPROFILE", "APPDATA"),  # Windows
+)
 _REPEATABLE = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 
@@ -32,14 +35,18 @@ class Child(Protocol):
 
 def start(task: Task, *, allow_unconfined: bool) -> Child:
     Path(task.log).touch()
-    if not (reason := obstacle()):
-        return _launcher.start(task)
-    if not allow_unconfined:
+    if allow_unconfined and obstacle():
+        return _Unconfined(task)
+    require_confinement()
+    return _launcher.start(task)
+
+
+def require_confinement() -> None:
+    if reason := obstacle():
         raise SidechainError(
             f"Music code cannot be confined here: {reason}. To run it with all of your own rights, start sidechain "
             "with --allow-unconfined."
         )
-    return _Unconfined(task)
 
 
 def inherited(*names: str) -> dict[str, str]:
@@ -82,6 +89,8 @@ class _Launcher:
         self._starting = threading.Lock()
 
     def start(self, task: Task) -> Child:
+        if sys.platform != "linux":
+            raise NotImplementedError(obstacle())
         ours, theirs = socket.socketpair()
         with self._starting, theirs, os.fdopen(os.memfd_create("task"), "wb", buffering=0) as file:
             file.write(msgspec.msgpack.encode(task))

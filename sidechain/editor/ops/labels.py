@@ -14,7 +14,7 @@ from sidechain.editor.ops.operation import Name, Text, given
 from sidechain.editor.selection import Arguments, LabelName, Seconds, Time, label_track_named, labels_named, seconds
 from sidechain.errors import SidechainError
 
-LabelTrack = Annotated[Name | None, Meta(description="Made if need be. Default: the first")]
+LabelTrack = Annotated[Name | None, Meta(description="Made if need be. Default: the first that is no transcript")]
 
 
 class NewLabel(Arguments, frozen=True, kw_only=True):

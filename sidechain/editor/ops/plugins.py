@@ -175,7 +175,10 @@ def chain_input(view: Snapshot, track: TrackName | None, progress: Progress) -> 
     frames = min(signal.frames, _EXCERPT_S * signal.sample_rate)
     starts = np.unique(np.linspace(0, signal.frames - frames, _EXCERPTS_TRIED).astype(int)).tolist()
     start = max(starts, key=lambda at: sum(float(np.vdot(each, each)) for each in signal.blocks(at, at + frames)))
-    return Path(write_signal(view.rack.scratch_file(chain.id), signal.part(start, start + frames)))
+    file, wanted = view.rack.scratch_file(chain.id), {view.rack.scratch_file(each.id) for each in state.chains}
+    for old in set(file.parent.iterdir()) - wanted:
+        old.unlink(missing_ok=True)
+    return Path(write_signal(file, signal.part(start, start + frames)))
 
 
 class ImportMidi(Arguments, frozen=True, kw_only=True):

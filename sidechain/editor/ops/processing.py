@@ -211,7 +211,7 @@ class Placement(Selection, frozen=True, kw_only=True):
     duration_s: Annotated[Seconds | None, Meta(description="Inserts this much at start_s; or give end_s")] = None
     name: Annotated[Name | None, Meta(description="Of a new track")] = None
     channels: Annotated[Channels, Meta(description="Of a new track")] = 1
-    sample_rate: Annotated[SampleRate | None, Meta(description="Of a new track. Default: the project's")] = None
+    sample_rate_hz: Annotated[SampleRate | None, Meta(description="Of a new track. Default: the project's")] = None
     move_labels: MoveLabels = None
 
 
@@ -226,7 +226,7 @@ class Generate:
         if where.tracks is None:
             start_s, end_s = self._on_new_track(draft)
             index = draft.add_track(
-                Track(where.name or self.name, where.sample_rate or draft.state.sample_rate, where.channels)
+                Track(where.name or self.name, where.sample_rate_hz or draft.state.sample_rate, where.channels)
             )
             draft.notes.append(f"Added the track {draft.state.tracks[index].name!r}.")
             indices, follow = [index], False

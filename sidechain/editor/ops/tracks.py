@@ -32,10 +32,10 @@ class AddTrack(Arguments, frozen=True, kw_only=True):
 
     name: Name = "Track"
     channels: Channels = 1
-    sample_rate: Annotated[SampleRate | None, Meta(description="Default: the project's")] = None
+    sample_rate_hz: Annotated[SampleRate | None, Meta(description="Default: the project's")] = None
 
     def run(self, draft: Draft) -> None:
-        index = draft.add_track(Track(self.name, self.sample_rate or draft.state.sample_rate, self.channels))
+        index = draft.add_track(Track(self.name, self.sample_rate_hz or draft.state.sample_rate, self.channels))
         draft.notes.append(f"Added the track {draft.state.tracks[index].name!r}.")
 
 
@@ -80,12 +80,12 @@ class SetTrack(OnTracks, frozen=True, kw_only=True):
 class Resample(OnTracks, frozen=True, kw_only=True):
     """Converts tracks to another sample rate."""
 
-    sample_rate: SampleRate
+    sample_rate_hz: SampleRate
 
     def run(self, draft: Draft) -> None:
         for index, track in chosen(draft, draft.indices(self.tracks)):
-            new = draft.converted(track, self.sample_rate, track.speakers or speakers_of(track.channels))
-            draft.change_track(index, pieces=new.pieces, sample_rate=self.sample_rate, slip=0.0)
+            new = draft.converted(track, self.sample_rate_hz, track.speakers or speakers_of(track.channels))
+            draft.change_track(index, pieces=new.pieces, sample_rate=self.sample_rate_hz, slip=0.0)
 
 
 class SetChannels(OnTracks, frozen=True, kw_only=True):

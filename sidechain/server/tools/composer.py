@@ -38,7 +38,7 @@ class _Stage:
 stage = _Stage()
 
 
-@tools("changes")
+@tools("destroys")
 def sc_render(
     code: str,
     duration: Duration,

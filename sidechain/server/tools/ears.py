@@ -108,7 +108,7 @@ def view_audio(
     return WithPicture(dict(zip(("summary", "reference_summary"), picture.summaries, strict=False)), picture.png)
 
 
-@tools("changes")
+@tools("destroys")
 def make_genre(name: str, references: tuple[str, ...], progress: Progress, overwrite: bool = False) -> object:
     """Save a genre profile that spans the reference tracks (paths), for the `genre` argument of other tools."""
     from sidechain.analysis import genres

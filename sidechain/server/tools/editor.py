@@ -45,7 +45,7 @@ def import_audio(
     with project.turn:
         notes = project.edit([op | {"path": path, "name": name, "start_s": start_s}], progress)
         track = project.state.tracks[-1]
-        return _changed(project, notes, track=track.name, sample_rate=track.sample_rate, channels=track.channels)
+        return _changed(project, notes, track=track.name, sample_rate_hz=track.sample_rate, channels=track.channels)
 
 
 @tools("changes")
@@ -130,8 +130,8 @@ def export_audio(
     | None = None,
     label: LabelName = None,
     label_track: str | None = None,
-    chapters: Annotated[bool, about("Embed labels as chapters")] | None = None,
-    sample_rate: Annotated[int, Meta(ge=1000, le=768_000)] | None = None,
+    chapters: Annotated[bool, about('Embed labels. Default: label_track "Chapters"')] | None = None,
+    sample_rate_hz: Annotated[int, Meta(ge=1000, le=768_000)] | None = None,
     channels: Annotated[int, Meta(ge=1, le=64)] | None = None,
     bit_depth: Literal[16, 24, 32] | None = None,
     bitrate_kbps: int | None = None,
@@ -150,7 +150,7 @@ def export_audio(
         label=label,
         label_track=label_track,
         chapters=chapters,
-        sample_rate=sample_rate,
+        sample_rate_hz=sample_rate_hz,
         channels=channels,
         bit_depth=bit_depth,
         bitrate_kbps=bitrate_kbps,

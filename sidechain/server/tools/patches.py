@@ -65,16 +65,17 @@ def forget_semantics(keep_annotations: bool = False, instance: InstanceName = No
     return on_instance(instance, forget)
 
 
-@tools("changes")
+@tools("destroys")
 def save_state(
     name: str | None = None,
-    path: PresetPath = None,
+    path: Annotated[str, about(".vstpreset, or .lv2 for LV2")] | None = None,
     slot: SlotName = None,
     overwrite: bool = False,
     instance: InstanceName = None,
 ) -> object:
     """Saves the whole patch by `name` (a name used before gets a new version), or to `path` for a DAW."""
     _require_one(name=name, path=path)
+    _require_whole_chain(name, slot)
     if path is not None:
         return on_instance(instance, lambda each: {"path": str(each.save_preset(path, slot, overwrite=overwrite))})
     return on_instance(instance, lambda each: each.save_state(name or ""))
@@ -92,6 +93,9 @@ def load_state(
 ) -> object:
     """Replaces the patch with a saved one, a preset file or a factory program, and lists what changed."""
     _require_one(name=name, path=path, program=program)
+    _require_whole_chain(name, slot)
+    if version is not None and name is None:
+        raise SidechainError("`version` goes with `name`.")
     if path is not None:
         return on_instance(instance, lambda each: each.load_preset(path, slot, expected_generation))
     if program is not None:
@@ -131,6 +135,11 @@ def undo_patch(
     return on_instance(
         instance, lambda each: each.undo_patch(steps, redo=redo, expected_generation=expected_generation)
     )
+
+
+def _require_whole_chain(name: str | None, slot: str | None) -> None:
+    if name is not None and slot is not None:
+        raise SidechainError("A named patch is the whole chain, so it takes no `slot`. A preset file (`path`) does.")
 
 
 def _require_one(**ways: str | None) -> None:

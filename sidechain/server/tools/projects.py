@@ -44,7 +44,7 @@ def _overview(project: "Project") -> dict[str, Any]:
         "path": str(project.folder),
         "saved": project.is_saved,
         "duration_s": views.time(state.duration_s),
-        "sample_rate": state.sample_rate,
+        "sample_rate_hz": state.sample_rate,
         "track_count": len(state.tracks),
         "label_count": len(state.labels),
         "tracks": views.track_rows(view)[:_OVERVIEW_ROWS],
@@ -80,8 +80,8 @@ def save_project(
     if close or discard:
         workspace.close(discard=discard)
     where = str(project.folder) if project.folder.exists() else None
-    advice = ["It is kept in Sidechain's own folder. Give `path` to save it elsewhere."] * (not project.is_saved)
-    return {"path": where, "closed": close or discard} | noted(advice if where else [])
+    advice = ["It is in Sidechain's own folder, where old projects make room. Give `path` to keep it for good."]
+    return {"path": where, "closed": close or discard} | noted(advice if where and not project.is_saved else [])
 
 
 @tools("reads")
@@ -119,7 +119,7 @@ def get_project(
     if show == "samples":
         part = between(view.mix(tracks, progress=progress), start_s, end_s)
         rows = views.sample_rows(part, round(start_s * part.sample_rate), offset, limit)
-        return page("samples", rows, part.frames, offset, sample_rate=part.sample_rate)
+        return page("samples", rows, part.frames, offset, sample_rate_hz=part.sample_rate)
     if show == "labels":
         found = [
             each

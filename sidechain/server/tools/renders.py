@@ -77,6 +77,8 @@ def rank_params(
     def ranked(each: "Instance") -> object:
         found = each.rank_params(ranking, stimulus, progress)
         overview = {name: value for name, value in asdict(found).items() if name != "params"}
+        if not any(row.change for row in found.params):
+            overview["notes"] = ["No parameter moves it in this patch. Try another stimulus, or edit_chain."]
         return overview | page("params", found.params[offset:][:limit], len(found.params), offset)
 
     return on_instance(instance, ranked)
