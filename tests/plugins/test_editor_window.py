@@ -143,13 +143,13 @@ def test_windows_follow_the_chain_and_a_person_can_close_one(server, screen):
 def test_without_a_display_it_says_what_to_set_and_a_controller_with_one_opens_it(tmp_path, screen):
     no_session = {"XDG_RUNTIME_DIR": str(tmp_path)}
     with plugin_server(tmp_path, **no_session) as blind:
-        blind.load_plugin(plugin="ZamComp")
+        blind.load_plugin(plugin="Sidechain Synth")
         with pytest.raises(ToolError, match=r"no display.*Set DISPLAY"):
             blind.show_editor()
         with plugin_server(tmp_path, DISPLAY=screen.display) as sighted:
             sighted.connect_live()
-            sighted.show_editor()
-            assert screen.picture(ZAM_RATIO).std() > 5
+            assert sighted.show_editor()["windows"][0]["editor"] == "generic"
+            assert screen.picture(generic_row(0, 230)).std() > 5
 
 
 def test_a_display_that_has_gone_stops_only_windows(tmp_path):

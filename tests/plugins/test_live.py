@@ -12,6 +12,7 @@ import pytest
 from tests.support.client import ToolError
 from tests.support.jack import Jack
 from tests.support.plugins import db, frequency_of, is_gone, misbehaving, plugin_server
+from tests.support.waiting import wait_until
 
 RATE = 44_100  # not the rate that plugins are loaded at
 SINE_DB = 20 * np.log10(0.25 / np.sqrt(2))  # the test plugin at full velocity
@@ -75,13 +76,6 @@ def recording(jack, seconds):
         wait_until(lambda: any(port.startswith("jackrec") for port in jack.ports()))
         time.sleep(0.2)
         yield future
-
-
-def wait_until(condition, within_s=20):
-    deadline = time.monotonic() + within_s
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_a_held_note_sounds_in_tune_follows_edits_and_is_silenced(server, jack):

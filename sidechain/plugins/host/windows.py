@@ -24,6 +24,8 @@ class Windows:
         self._instance_name, self._rack = instance_name, rack
         self._open: dict[Slot, tuple[Window, Editor]] = {}
         self._connected = False
+        # Plugins made with JUCE or Qt choose their display as they load, and cannot show an editor on another.
+        self._loaded_without_display = sys.platform == "linux" and not os.environ.get("DISPLAY")
         self._save_at = 0.0
 
     def listed(self) -> list[Editor]:
@@ -32,6 +34,7 @@ class Windows:
     def show(self, slot: Slot, environment: Mapping[str, str], *, generic: bool) -> None:
         """Opens the slot's window, or raises it. `environment` is the calling controller's."""
         self._connect(environment)
+        generic |= self._loaded_without_display
         if slot in self._open:
             window, editor = self._open[slot]
             if generic == (editor.editor == "generic") and not window.was_dismissed():
