@@ -42,7 +42,7 @@ def deliver(
             raise type(error)(str(error).replace(str(draft), str(file))) from error
         return hear_file(draft, REPORTED, part_of(step, 0.6, 1), prepared.content_type, keep=False)
 
-    medium = Medium(write_and_hear, suffix in LOSSY, suffix not in LOSSY and encoding.bit_depth == FLOAT_BITS)
+    medium = Medium(write_and_hear, suffix in LOSSY, suffix not in LOSSY and encoding.bit_depth == FLOAT_BITS, draft)
     after = finish(prepared, medium, progress)
     assert after is not None
     if brief.is_audiobook:
@@ -59,6 +59,8 @@ def _encoding(prepared: Prepared, brief: Brief, suffix: str, metadata: Metadata)
         kbps = audiobook.BITRATE_KBPS
     elif kbps is None and suffix in LOSSY and not prepared.goal.is_speech and signal.sample_rate >= _FULL_RATE:
         kbps = _MUSIC_KBPS_EACH[suffix] * signal.channels
+    elif kbps is None and suffix == ".m4a" and signal.channels == 1 and signal.sample_rate >= _FULL_RATE:
+        kbps = _MUSIC_KBPS_EACH[suffix]  # with less, the encoder runs short of bits on plosives
     chapters = tuple(_moved(metadata.chapters, prepared.ends_s[0], signal.duration_s))
     return Encoding(depth, kbps, metadata=replace(metadata, chapters=chapters), speakers=mixing.speakers(signal))
 

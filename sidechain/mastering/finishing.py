@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from sidechain.effects import Signal, apply
 from sidechain.effects.gain import Amplify
+from sidechain.mastering.dips import Dips, peaks_db_of
 from sidechain.mastering.goals import TOLERANCE_LU, Goal
 from sidechain.mastering.hearing import Heard, hear
 from sidechain.mastering.loudness import Setting, Solver
@@ -15,7 +17,7 @@ from sidechain.progress import Progress, part_of
 Delivery = Callable[[Signal, Progress], Heard]
 """Delivers a signal, and hears what a listener would get."""
 
-_AIM_LU = 0.1
+_AIM_LU, _SPIKE_DB = 0.1, 0.5
 _MOST_DELIVERIES = 7
 # Meters read the true peak a little differently, most of all after a codec.
 _SPARE_DB = {False: 0.05, True: 0.15}
@@ -27,6 +29,8 @@ class Medium:
     deliver: Delivery
     is_lossy: bool = False
     holds_overs: bool = True
+    file: Path | None = None
+    """Where it delivers."""
 
 
 def _settled_goal(prepared: Prepared, medium: Medium) -> tuple[Goal, bool]:
@@ -53,12 +57,13 @@ def finish(prepared: Prepared, medium: Medium | None, progress: Progress) -> Hea
     if medium and medium.is_lossy and aim is not None and heard.signal.duration_s > 4 * _EXCERPT_S:
         aim += _codec_loss_db(heard, goal, medium, part_of(progress, 0, 0))
         ceiling_db -= _FIRST_LOSSY_ROOM_DB
+    dips = Dips(heard.signal.frames)
     for number in range(_MOST_DELIVERIES):
         setting = Setting() if is_ready else solver.setting(aim, ceiling_db)
         if medium is None:
             break
         part = part_of(progress, 1 - 0.2**number, 1 - 0.2 ** (number + 1))
-        after = medium.deliver(setting.applied(heard.signal), part)
+        after = medium.deliver(dips.applied(setting.applied(heard.signal)), part)
         level, over_db = after[goal.measure], (after["true_peak_db"] or -200) - (goal.ceiling_db - spare_db)
         short = 0.0 if goal.level is None or level is None else goal.level - level
         if setting.loudest is not None:
@@ -66,6 +71,9 @@ def finish(prepared: Prepared, medium: Medium | None, progress: Progress) -> Hea
         if is_ready or (over_db <= 0 and abs(short) <= _AIM_LU):
             break
         aim = None if aim is None else aim + short
+        is_spike = is_lossy and over_db > _SPIKE_DB and number < _MOST_DELIVERIES - 3
+        if is_spike and medium.file and dips.deepen(peaks_db_of(medium.file), goal.ceiling_db - spare_db):
+            continue
         if over_db + short * (setting.peak_db < ceiling_db) > 0:
             # A codec's highest peak is partly chance, so one bad try must not pull the ceiling far down.
             step_db = min(over_db, 0.7 * 2**number) + 0.1 * is_lossy * (1 + number)

@@ -5,9 +5,10 @@ import subprocess
 
 import numpy as np
 import pytest
+import soxr
 
 from sidechain.audio.reader import read_audio
-from tests.analysis.sounds import SAMPLES, noise
+from tests.analysis.sounds import READINGS, SAMPLES, noise
 from tests.effects.tools import by_ffmpeg, in_noise, peak_db, reading, rms_db
 from tests.mastering.tools import NOISY, VOICE, delivered, failed, mastered, names, tune
 
@@ -60,6 +61,16 @@ def test_the_other_pipelines_on_speech(pipeline, lufs, tmp_path):
 )
 def test_music(pipeline, options, suffix, lufs, ceiling_db, tmp_path):
     assert_meets(mastered(tmp_path, tune(), pipeline, 44_100, suffix, **options), lufs, ceiling_db)
+
+
+def test_a_starved_encoders_lone_peaks_do_not_cost_the_target(tmp_path):
+    files = ("goforward", "numbers", "something")
+    voice = np.concatenate([np.fromfile(READINGS[0].parents[1] / f"{name}.raw", "<i2") / 32_768 for name in files])
+    for kbps in (48, 64, 96):
+        result = mastered(
+            tmp_path, soxr.resample(voice, 16_000, 48_000), "interview", 48_000, ".m4a", bitrate_kbps=kbps
+        )
+        assert_meets(result, -16, -1)
 
 
 def test_a_long_file_is_set_from_excerpts_and_still_lands(tmp_path):
