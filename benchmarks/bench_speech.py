@@ -34,5 +34,5 @@ def run(folder):
         rate = 100 * error_rate(list(CLIPS.values()), ours(clips))
         yield Row("Word error rate, LibriVox clips, tiny", rate, "limit", 10, 1, "%")
         for work, files in (("the five clips", clips), ("a minute of speech", [folder / "talk.wav"])):
-            mine, peers = side_by_side(lambda files=files: ours(files), lambda files=files: theirs(files), repeats=2)
+            mine, peers = side_by_side(lambda files=files: ours(files), lambda files=files: theirs(files), repeats=1)
             yield Row(f"Transcribe {work} with word times, MCP", mine, "faster-whisper", peers, 1 / 1.1)

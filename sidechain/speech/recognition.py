@@ -18,7 +18,7 @@ from sidechain.progress import Progress
 from sidechain.speech.models import model_folder
 from sidechain.speech.passages import Passage, passages
 from sidechain.speech.timing import fitted
-from sidechain.speech.transcript import Transcript, Word
+from sidechain.speech.transcript import Transcript, Word, compounded
 
 _MOST_THREADS = 8
 _SURE_OF_LANGUAGE = 0.7
@@ -74,7 +74,7 @@ def recognize(
         segments, info = whisper.transcribe(
             passage.samples,
             language=language,
-            hotwords=vocabulary,
+            hotwords=vocabulary and f"{vocabulary.strip(' .')}.",  # Whisper punctuates as its prompt does
             word_timestamps=True,
             without_timestamps=True,
             condition_on_previous_text=False,
@@ -84,7 +84,7 @@ def recognize(
         offset_s = start_s + passage.start_s
         words += [
             replace(word, start_s=round(word.start_s + offset_s, 3), end_s=round(word.end_s + offset_s, 3))
-            for word in fitted(list(_spoken(segments, passage)), passage.samples, passage.voiceless)
+            for word in compounded(fitted(list(_spoken(segments, passage)), passage.samples, passage.voiceless))
         ]
     return Transcript(tuple(words), heard_in if words else None, model)
 

@@ -15,6 +15,8 @@ RATE = 16_000
 _STEP_S = 0.005
 _DB_PER_S = 120.0  # how much deeper a dip must be for lying further off
 _SHORTEST_PAUSE_S = 0.16  # longer than the closure of a stop consonant
+_BANDS_HZ = (100, 900, 3000)  # where each begins
+_OVER_FLOOR_DB, _UNDER_SPEECH_DB = 5.0, 32.0
 _SHORTEST_WORD_S = 0.03
 _REACH_S = 0.36
 _LAGS_S = (-0.1, -0.05, 0.0, 0.05, 0.1)  # some models are early throughout, and others late
@@ -55,7 +57,7 @@ def fitted(words: Sequence[Word], samples: Mono, voiceless: Sequence[SpanS] = ()
     if not words:
         return []
     levels, duration_s = levels_db(samples, RATE), len(samples) / RATE
-    pauses = _pauses(levels, voiceless)
+    pauses = _pauses(samples, voiceless)
     dips = sliding_window_view(np.pad(levels, 20, "edge"), 41).max(axis=1) - levels
     dip_costs = -np.minimum(dips, 25) / _UNIT_DIP_DB
     knots = np.concatenate([[0.0], pauses.ravel()])
@@ -70,14 +72,15 @@ def fitted(words: Sequence[Word], samples: Mono, voiceless: Sequence[SpanS] = ()
         [words[0].start_s, *(w.end_s for w in words)], [*(w.start_s for w in words), words[-1].end_s], strict=True
     )
     totals, trail = np.zeros((len(lags), 1)), []
-    last_ends: Values = np.zeros(1)
+    last_ends: NDArray[np.floating] = np.zeros(1)
     for gap, (begin_s, end_s) in enumerate(heard):
         steps = np.arange(round((begin_s - _REACH_S) / _STEP_S), round((end_s + _REACH_S) / _STEP_S), 2)
         steps = np.unique(np.clip(steps, 0, len(levels) - 1))
         begins, ends = (np.concatenate([steps * _STEP_S, pauses[:, side]]) for side in (0, 1))
         follows_mark = gap == 0 or not words[gap - 1].text[-1].isalnum()
         own = np.concatenate([dip_costs[steps], np.full(len(pauses), _PAUSE_COST - follows_mark)])
-        distances = np.maximum(0, np.maximum(begin_s - lags - ends, begins - end_s + lags)) / _UNIT_DISTANCE_S
+        # A gap may be wider than Whisper's at no cost.
+        distances = (np.maximum(0, end_s - lags - ends) + np.maximum(0, begins - begin_s + lags)) / _UNIT_DISTANCE_S
         moves = np.zeros((1, len(begins)))
         if gap:
             word_s = begins - last_ends[:, None]
@@ -101,11 +104,15 @@ def _letters(text: str) -> int:
     return sum(4 if each.isdigit() or each >= "\u3000" else 1 for each in text if each.isalnum())
 
 
-def _pauses(levels: Values, voiceless: Sequence[SpanS]) -> Values:
-    """Rows of start and end. The floor is the recording's, which digital silence between takes says nothing about."""
-    loud = np.percentile(levels, 98)
-    floor = np.percentile(levels[levels > loud - 60], 5)
-    quiet = levels < np.clip(floor + 6, loud - 38, loud - 10)
+def _pauses(samples: Mono, voiceless: Sequence[SpanS]) -> Values:
+    """Rows of start and end. It goes band by band, since hiss or rumble can hide a word's level but not all of it."""
+    frames = sliding_window_view(np.pad(samples, 256), 512)[:: round(_STEP_S * RATE)]
+    powers = np.abs(np.fft.rfft(frames * np.hanning(512).astype(np.float32))) ** 2
+    bands = 10 * np.log10(np.add.reduceat(powers, [hz * 512 // RATE for hz in _BANDS_HZ], axis=1) + 1e-12)
+    loud = np.percentile(bands, 98, axis=0)
+    # Digital silence between takes says nothing about the recording's floor.
+    floor = np.percentile(bands[bands.max(axis=1) > loud.max() - 70], 10, axis=0)
+    quiet = (bands < np.maximum(floor + _OVER_FLOOR_DB, loud - _UNDER_SPEECH_DB)).all(axis=1)
     for start_s, end_s in voiceless:
         quiet[round(start_s / _STEP_S) : round(end_s / _STEP_S)] = True
     for start, end in runs(~quiet):  # a click of the tongue does not end a pause

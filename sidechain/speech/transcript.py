@@ -81,6 +81,17 @@ def joined(words: Sequence[Word]) -> str:
     return "".join(word.text for word in words).strip()
 
 
+def compounded(parts: Sequence[Word]) -> list[Word]:
+    """Whisper gives "well-known" and "3.5" in parts."""
+    words: list[Word] = []
+    for part in parts:
+        if words and part.text[0] in "-'’.,:%" and part.start_s - words[-1].end_s < _ENDING_PAUSE_S:
+            last = words.pop()
+            part = Word(last.start_s, part.end_s, last.text + part.text, min(last.confidence, part.confidence))
+        words.append(part)
+    return words
+
+
 def _sentences(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
     first = 0
     for after, word in enumerate(words, 1):
@@ -103,8 +114,7 @@ def _divided(words: Sequence[Word], characters: int, longest_s: float) -> Iterat
 
     def merit(at: int) -> float:
         pause_s = min(0.6, words[at].start_s - words[at - 1].end_s)
-        inside_word = words[at].text[0] in "-'.,"
-        return pause_s + 0.3 * words[at - 1].text.endswith(_CLAUSE_MARKS) - inside_word - abs(at / len(words) - 0.5)
+        return pause_s + 0.3 * words[at - 1].text.endswith(_CLAUSE_MARKS) - abs(at / len(words) - 0.5)
 
     margin = max(1, len(words) // 5)
     best = max(range(margin, len(words) - margin + 1), key=merit)

@@ -13,6 +13,7 @@ from sidechain.server.tools.speech import transcribe
 from sidechain.speech import Transcript, Word
 from sidechain.speech.phrases import PhraseIndex
 from sidechain.speech.timing import RATE, fitted
+from sidechain.speech.transcript import compounded
 
 
 def spoken(texts):
@@ -34,6 +35,11 @@ def spoken(texts):
 )
 def test_phrases(texts, phrase, matches):
     assert PhraseIndex(spoken(texts).words).find(phrase) == matches
+
+
+def test_the_parts_of_a_word_are_joined():
+    words = compounded(spoken([" a", " well", "-known", " 3", ".5", "%"]).words)
+    assert [(word.text, round(word.end_s, 1)) for word in words] == [(" a", 0.3), (" well-known", 1.1), (" 3.5%", 2.3)]
 
 
 def test_sentences():

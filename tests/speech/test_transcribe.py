@@ -48,9 +48,21 @@ def test_words_lie_in_their_clips_and_not_in_the_pauses(server, long_talk):
     assert error_rate(list(CLIPS.values()), [" ".join(w["text"] for w in each) for each in within]) <= 0.1
 
 
+def test_hiss_does_not_move_the_words(server, tmp_path):
+    spans = talk(tmp_path / "clean.wav", [0, 4], 2)
+    samples = soundfile.read(tmp_path / "clean.wav")[0]
+    hiss = np.random.default_rng(3).normal(0, samples.std() / 4, len(samples))
+    soundfile.write(tmp_path / "noisy.wav", samples + hiss, RATE)
+    words = server.transcribe(path=tmp_path / "noisy.wav", model="tiny", by="words")["segments"]
+    before, after = max(pairwise(words), key=lambda pair: pair[1]["start_s"] - pair[0]["end_s"])
+    # By PocketSphinx's forced alignment of the clean clips.
+    assert before["end_s"] == pytest.approx(spans[0][0] + 6.79, abs=0.15)
+    assert after["start_s"] == pytest.approx(spans[1][0] + 0.21, abs=0.1)
+
+
 def test_pages_join_up_and_a_phrase_is_found(server, long_talk):
     asked = {"path": long_talk[0], "model": "tiny", "by": "words"}
-    first = server.transcribe(**asked, limit=30)
+    first = server.transcribe(**asked, limit=25)
     rest = server.transcribe(path=long_talk[0], by="words", offset=first["next_offset"])
     assert first["segments"] + rest["segments"] == server.transcribe(**asked)["segments"]
     found = server.transcribe(**asked, find="RATHER,")["segments"]
