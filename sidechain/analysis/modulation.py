@@ -99,7 +99,7 @@ class Modulation(Meter):
         if tremolo and tremolo.swing >= _LEAST_DB:
             cycles["tremolo"] = _Found(tremolo, tremolo.swing, tremolo.swing / _STEP_DB)
         wobble = find_cycle(centroids, step_s, smoothing)
-        vibrato = find_cycle(1200 * np.log2(pitches / hz), step_s, smoothing) if hz else None
+        vibrato = find_cycle(_without_strays(1200 * np.log2(pitches / hz)), step_s, smoothing) if hz else None
         if hz and vibrato and vibrato.swing >= _LEAST_CENTS + 90 * smear(vibrato):
             cycles["vibrato"] = _Found(vibrato, vibrato.swing / 2, vibrato.swing / _STEP_CENTS)
             # Vibrato carries the centroid along wholly or, under a fixed filter, in part: neither is a wobble.
@@ -136,6 +136,13 @@ class Modulation(Meter):
         shifts = (sloped * spectra[:, low].conj()).imag / (powers[:, low] + 1e-30) * self.sample_rate / (2 * np.pi)
         ratios = _followed(powers[:, low], bins[low] * bin_hz / self._pitch.hz, shifts / self._pitch.hz)
         return np.array([totals, centroids, ratios * self._pitch.hz])
+
+
+def _without_strays(cents: Floats) -> Floats:
+    """One frame an octave out, as at a note's onset, would outweigh a whole vibrato."""
+    low, high = np.percentile(cents, (5, 95))
+    margin = (high - low) / 2
+    return np.clip(cents, low - margin, high + margin)
 
 
 def _followed(powers: Floats, places: Floats, shifts: Floats) -> Floats:

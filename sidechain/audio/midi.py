@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sidechain import paths
 from sidechain.audio.notes import ControlChange, Note, note_number
@@ -12,6 +12,7 @@ Message = tuple[int, int, int]
 
 NOTE_OFF, NOTE_ON, KEY_PRESSURE, CONTROL, CHANNEL_PRESSURE, BEND = 0x80, 0x90, 0xA0, 0xB0, 0xD0, 0xE0
 MAX_FILE_BYTES = 8 << 20
+_PEDALS = (64, 66)  # sustain and sostenuto
 _MEMBER_CHANNELS = range(1, 16)
 _BEND_RANGE_ST = {False: 2, True: 48}  # by whether it is MPE
 _GLIDE_STEP_S = 0.005
@@ -29,6 +30,18 @@ class Performance:
     @property
     def duration_s(self) -> float:
         return self.messages[-1][0] if self.messages else 0
+
+    def until(self, end_s: float) -> "Performance":
+        """Stopped at `end_s`, where the keys and pedals that are still down come up."""
+        kept = [each for each in self.messages if each[0] < end_s]
+        releases: dict[Message, bool] = {}
+        for _, (status, number, value) in kept:
+            kind, channel = status & 0xF0, status & 0x0F
+            if kind in (NOTE_ON, NOTE_OFF):
+                releases[NOTE_OFF | channel, number, 0] = kind == NOTE_ON and value > 0
+            elif kind == CONTROL and number in _PEDALS:
+                releases[status, number, 0] = value > 0
+        return replace(self, messages=kept + [(end_s, message) for message, due in releases.items() if due])
 
 
 def perform(notes: Sequence[Note], controls: Sequence[ControlChange] = (), *, mpe: bool = False) -> Performance:

@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sidechain import paths
-from sidechain.analysis.summary import summarize
 from sidechain.audio.reader import open_audio
 from sidechain.audio.writer import open_writer
 from sidechain.effects.chain import Result
@@ -111,10 +110,7 @@ def _rendered(
         output = Signal(
             wide.sample_rate, 1, wide.frames, lambda start, end: (each[:1] for each in wide.read(start, end))
         )
-    # After the measures, the summary has any warnings.
-    warnings = render.summary.removeprefix(summarize(render.measurement)).strip()
-    silence = "The plugin's output is silent." * bool(render.measurement.get("silent"))
-    return output, list(filter(None, [warnings, silence]))
+    return output, render.warnings + ["The plugin's output is silent."] * bool(render.measurement.get("silent"))
 
 
 @contextmanager

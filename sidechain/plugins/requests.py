@@ -10,6 +10,7 @@ MAX_ITEMS = 10_000
 DEFAULT_LEASE_IDLE_S = 300
 
 ParamId = Annotated[str, Meta(description="A parameter's id, label, role or alias")] | int
+IdleSeconds = Annotated[float, Meta(description="It ends after this long without a call", gt=0, le=86_400)]
 Goal = Literal["maximize", "minimize", "target"]
 Signal = Literal["noise", "pink", "sine", "sweep", "impulse", "silence"]
 

@@ -79,6 +79,8 @@ class Render(Struct, frozen=True, omit_defaults=True):
     path: str | None = None
     tail_ms: float | None = None
     response: list[dict[str, float | None]] | None = None
+    warnings: list[str] = []
+    """The summary ends with them."""
 
 
 class Played(Struct, frozen=True, omit_defaults=True):

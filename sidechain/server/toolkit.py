@@ -6,7 +6,6 @@ alone, for fields that another tool describes: a model pays for every tool's sch
 """
 
 import inspect
-import math
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
-from sidechain.errors import SidechainError, unknown_name
+from sidechain.errors import SidechainError, require_finite, unknown_name
 from sidechain.progress import Progress
 
 SPREAD = object()
@@ -73,7 +72,7 @@ class Tool:
             checked = msgspec.convert(arguments, self._arguments, strict=False)
         except msgspec.ValidationError as error:
             raise SidechainError(f"Bad argument to {self.name}: {str(error).replace('$.', '')[:400]}") from error
-        _require_finite(msgspec.to_builtins(checked), "")
+        require_finite(msgspec.to_builtins(checked))
         values = msgspec.structs.asdict(checked)
         for name, struct in self._spread.items():
             values[name] = struct(**{field: values.pop(field) for field in struct.__struct_fields__})
@@ -116,17 +115,6 @@ class ToolSet(list[Tool]):
             return function
 
         return register
-
-
-def _require_finite(value: object, name: str) -> None:
-    if isinstance(value, float) and not math.isfinite(value):
-        raise SidechainError(f"`{name}` must be a finite number, not {value}.")
-    if isinstance(value, dict):
-        for key, item in value.items():
-            _require_finite(item, key)
-    elif isinstance(value, list | tuple):
-        for item in value:
-            _require_finite(item, name)
 
 
 def _brief(schema: dict[str, Any]) -> dict[str, Any]:

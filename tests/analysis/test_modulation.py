@@ -113,3 +113,9 @@ def test_an_uneven_vibrato_is_less_regular():
 )
 def test_steady_sounds_and_single_sweeps_have_none(steady):
     assert temporal(steady) == {}
+
+
+def test_a_thump_at_the_onset_does_not_hide_vibrato():
+    moment = times(2, RATE)
+    found = temporal(note(2, cents=10 * lfo(6, 2) - 700 * (moment < 0.025)))
+    assert (found["vibrato_rate_hz"], found["vibrato_depth_cents"]) == pytest.approx((6, 10), rel=0.05)

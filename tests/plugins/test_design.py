@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
+from sidechain.plugins.tuning import ranking
 from tests.support.client import ToolError
 from tests.support.plugins import RATE, db, misbehaving, noise, plugin_server, read_wav, write_wav
 
@@ -255,3 +256,8 @@ def test_patches_leases_and_tuning_work_across_a_chain(tmp_path):
         other.load_plugin(plugin=SYNTH)
         assert "becomes" in other.load_state(name="dark")["note"]
         assert other.render_and_measure()["measurement"] == measured
+
+
+def test_a_change_that_reverses_when_measured_again_is_a_fluke():
+    up, less, down = (ranking.Effect(change, 1, 0, None) for change in (30, 20, -10))
+    assert (ranking.agreed(up, less).change, ranking.agreed(up, down).change) == (20, 0)

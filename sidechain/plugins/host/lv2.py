@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sidechain.errors import SidechainError
@@ -107,6 +107,12 @@ def describe(info: PluginInfo, sample_rate: int) -> Lv2Description:
         implied = {"toggled"} if "Bool" in kind else {"integer"} if kind & {"Int", "Long"} else set()
         properties = _names(node, _LV2 + "portProperty") | implied
         description.ports[f"des:{node}"] = _port(node, _text(node, _LABEL), properties, sample_rate)
+    ports = description.ports
+    if all((port.low, port.high) == (0, 1) for port in ports.values()) and len(ports) > 2:
+        # These are knob positions, as in mda's plugins, whatever units they claim.
+        description.ports = {
+            key: port if port.unit == AMPLITUDE else replace(port, unit="") for key, port in ports.items()
+        }
     return description
 
 

@@ -1,5 +1,6 @@
 """An instance's live chain of plugins, and finding its parameters by what callers call them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -8,6 +9,8 @@ from sidechain.plugins.host.slot import Knob, Slot
 from sidechain.plugins.link.wire import Names
 from sidechain.plugins.patch import Learned, Patch, Values
 from sidechain.plugins.roles import ROLES, folded, suggest_role
+
+_TRAILING_UNIT = re.compile(r"(?<=\S)\s*[(\[][^()\[\]]*[)\]]$")
 
 
 class NeedsNames(Exception):  # not a failure: the controller asks again, with them
@@ -88,7 +91,9 @@ class Rack:
             for knob in self._by_id.values():
                 plain[folded(knob.label)].append(knob)
                 key, section = knob.slot.key, knob.slot.sections[knob.control.id]
-                for each in {knob.id, f"{section} {knob.label}", f"{key} {knob.label}", f"{key} {knob.control.id}"}:
+                labels = {knob.label, _TRAILING_UNIT.sub("", knob.label)}
+                spellings = {f"{before} {label}" for before in ("", section, key) for label in labels}
+                for each in {knob.id, f"{key} {knob.control.id}", *spellings}:
                     if knob not in qualified[folded(each)]:
                         qualified[folded(each)].append(knob)
             self._by_label = {**qualified, **plain}

@@ -1,6 +1,7 @@
 """Renders a patch on shadow copies and measures it. Nothing here touches the live plugins."""
 
 import math
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -17,7 +18,6 @@ from sidechain.plugins.host.copies import Blueprint
 from sidechain.plugins.host.script import BLOCK_FRAMES, Events, Script
 from sidechain.plugins.host.shadows import Order, Shadows
 from sidechain.plugins.host.stages import Feed, PluginStage, Stage, Tap
-from sidechain.plugins.link.journal import with_values
 from sidechain.plugins.patch import Patch, SlotPatch, Values
 from sidechain.progress import Progress, no_progress
 
@@ -121,6 +121,10 @@ class Renderer:
     def __init__(self, shadows: Shadows, blueprints: Mapping[str, Blueprint], patch: Patch, script: Script) -> None:
         self._shadows, self._blueprints, self.patch, self.script = shadows, blueprints, patch, script
 
+    def of(self, patch: Patch) -> "Renderer":
+        """The same stimulus through another patch of the same chain."""
+        return Renderer(self._shadows, self._blueprints, patch, self.script)
+
     def measure(
         self,
         values: Values,
@@ -137,28 +141,30 @@ class Renderer:
     def wake(self, was_silent: bool) -> bool:
         """After a render of the patch: True if it was silent only because a plugin was still loading, which later
         renders wait for."""
-        blueprints = [blueprint for blueprint in self._blueprints.values() if blueprint.wake_checks_left]
+        playing = [self._blueprints[slot.key] for slot in self.patch if not slot.bypassed]
+        blueprints = [blueprint for blueprint in playing if blueprint.wake_checks_left]
         if not self.script.should_sound:
             return False
         for blueprint in blueprints:
             blueprint.wake_checks_left = blueprint.wake_checks_left - 1 if was_silent else 0
         if not was_silent or not blueprints:
             return False
-        first, before = blueprints[0], blueprints[0].wake_s
 
         def sounds_after(wait_s: float) -> bool:
-            first.wake_s = wait_s
-            with self.take({}) as take:
+            with self.take({}, wait_s=wait_s) as take:
                 frames = min(self.script.expected_frames, _WAKE_CHECK_S * self.script.sample_rate)
                 return bool((np.abs(take.output.read(frames)) > _AUDIBLE).any())
 
-        woke = sounds_after(_WAKE_WAITS_S[-1])
-        enough_s = next((wait_s for wait_s in _WAKE_WAITS_S[:-1] if woke and sounds_after(wait_s)), _WAKE_WAITS_S[-1])
-        first.wake_s = 1.5 * enough_s if woke else before
-        return woke
+        if not sounds_after(_WAKE_WAITS_S[-1]):
+            return False
+        enough_s = next(filter(sounds_after, _WAKE_WAITS_S[:-1]), _WAKE_WAITS_S[-1])
+        for blueprint in blueprints:
+            blueprint.wake_s = 1.5 * enough_s
+        return True
 
     @contextmanager
-    def take(self, values: Values, automation: Mapping[str, Events] | None = None) -> Iterator[Take]:
+    def take(self, values: Values, automation: Mapping[str, Events] | None = None, wait_s: float = 0) -> Iterator[Take]:
+        """`wait_s` is the least time that the plugins get to load in the background."""
         script, stimulus = self.script, self.script.stimulus
         with ExitStack() as stack:
             files: list[Source] = []
@@ -171,8 +177,13 @@ class Renderer:
             feed = feed_from(stimulus.input_file) if stimulus.input_file is not None else None
             output: Stage | None = None
             tap, stages, sidechain_used = None, [], False
-            for patch in [slot for slot in with_values(self.patch, values) if not slot.bypassed]:
+            for patch in self.patch:
+                if patch.bypassed:
+                    if patch.plugin.kind == "instrument":
+                        warnings.append(f"The instrument {patch.plugin.name} is bypassed, so it played nothing.")
+                    continue
                 blueprint = self._blueprints[patch.key]
+                wait_s = max(wait_s, blueprint.wake_s)
                 side = feed_from(stimulus.sidechain_file) if stimulus.sidechain_file is not None else None
                 channels = output.channels if output else script.file_channels
                 order = Order(blueprint, script.sample_rate, channels, side.channels if side else 0)
@@ -191,15 +202,18 @@ class Renderer:
                 events = _merged(
                     script.events if blueprint.accepts_midi else script.events[:0], (automation or {}).get(patch.key)
                 )
-                output = PluginStage(
-                    copies, patch, script, events, output if inputs else None, side if sidechain_inputs else None
-                )
+                sources = output if inputs else None, side if sidechain_inputs else None
+                output = PluginStage(copies, patch, values.get(patch.key, {}), script, events, *sources)
                 stages.append(output)
                 sidechain_used |= sidechain_inputs > 0
             if stimulus.sidechain_file is not None and not sidechain_used:
                 raise SidechainError("sidechain_file was given, but no plugin here has a sidechain input.")
             if output is None:
                 output = tap = Tap(feed or Feed(script.signal_blocks(2), 2))
+            if wait_s:
+                time.sleep(wait_s)
+            for stage in stages:
+                stage.pre_roll()
             yield Take(script, output, stages, feed, tap, files, warnings)
 
 

@@ -89,6 +89,8 @@ def write_script(
     else:
         performance = midi.perform(stimulus.notes, stimulus.cc, mpe=stimulus.mpe)
 
+    if stimulus.duration_ms is not None:  # or the music would go on in a file's tail
+        performance = performance.until(stimulus.duration_ms / 1000)
     duration_ms, played_ms = usual_ms, performance.duration_s * 1000
     if stimulus.duration_ms is None and played_ms > usual_ms * _GATE_FRACTION + 1:
         duration_ms = max(usual_ms, played_ms + _RELEASE_MS)

@@ -1,7 +1,6 @@
 """The stages of a render. Each is read from in order, and gives audio aligned with the render's timeline."""
 
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Protocol
 
 import numpy as np
@@ -85,6 +84,7 @@ class PluginStage:
         self,
         copies: list[Copy],
         patch: SlotPatch,
+        edits: Mapping[str, float],
         script: Script,
         events: Events,
         source: Stage | None,
@@ -94,30 +94,36 @@ class PluginStage:
         self._events, self._event_frames = events, np.ascontiguousarray(events["frame"])
         self._position = 0
         self.channels = copies[0].buses.outputs * len(copies)
+        self.latency_frames = self._frames_to_drop = 0
         for copy in copies:
-            self._warm_up(copy, patch)
-        # Asked after the pre-roll: plugins report a mode's latency with a block, or by the message loop.
-        self.latency_frames = min(copies[0].native.latency_frames(), _MAX_LATENCY_S * script.sample_rate)
-        self._frames_to_drop = self.latency_frames
+            self._set_up(copy, patch, edits)
 
-    def _warm_up(self, copy: Copy, patch: SlotPatch) -> None:
+    def _set_up(self, copy: Copy, patch: SlotPatch, edits: Mapping[str, float]) -> None:
         blueprint, script = copy.blueprint, self._script
         copy.restore(patch.state, patch.values)
+        if edits:  # made as on the live plugin, so that what a macro moves stays moved
+            on_message_thread(lambda: copy.write(edits))
         if blueprint.tempo_index is not None:
             copy.native.set_values(
                 np.array([blueprint.tempo_index], np.int32), np.array([script.tempo_bpm], np.float32)
             )
         # Most smoothing jumps to its target here, the kind that moves only while a note sounds among it.
         copy.native.prepare(script.sample_rate, True)
-        if blueprint.wake_s:
-            time.sleep(blueprint.wake_s)
+
+    def pre_roll(self) -> None:
+        """Call it once, before the first `read`."""
+        script = self._script
         # One frame apart, since JUCE keeps only the last of a controller's values in a block.
         setup = midi_events(
             [(index / script.sample_rate, each) for index, each in enumerate(script.setup)], script.sample_rate
         )
         frames = round(PRE_ROLL_S * script.sample_rate)
         setup["frame"] -= frames
-        copy.native.process(frames, events=setup, position=-frames, tempo_bpm=script.tempo_bpm)
+        for copy in self._copies:
+            copy.native.process(frames, events=setup, position=-frames, tempo_bpm=script.tempo_bpm)
+        # Asked only now: plugins report a mode's latency with a block, or by the message loop.
+        self.latency_frames = min(self._copies[0].native.latency_frames(), _MAX_LATENCY_S * script.sample_rate)
+        self._frames_to_drop = self.latency_frames
 
     def tail_s(self) -> float:
         return on_message_thread(self._copies[0].native.tail_s)

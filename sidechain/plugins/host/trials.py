@@ -86,7 +86,7 @@ class Trials:
         progress: Progress,
         match: Sound | Tone | None = None,
     ) -> None:
-        self._renderer, self.axes, self._measures = renderer, axes, (*measures, "silent", "clipped")
+        self.renderer, self.axes, self._measures = renderer, axes, (*measures, "silent", "clipped")
         self._budget, self._progress, self._match = budget, progress, match
         self.renders = 0
         self._counting = threading.Lock()
@@ -129,7 +129,7 @@ class Trials:
         def render(move: tuple[int, float] | None) -> Trial:
             axis = self.axes[move[0]] if move else None
             values = {axis.knob.slot.key: {axis.knob.control.id: axis.value(move[1])}} if axis and move else {}
-            return self.render_patch(self._renderer, (), values, self._progress)
+            return self.render_patch(self.renderer, (), values, self._progress)
 
         return _in_parallel(render, moves)
 
@@ -138,7 +138,7 @@ class Trials:
             axis.coordinate(axis.value(each)) if axis.steps and each != axis.start else each
             for axis, each in zip(self.axes, point, strict=True)
         )
-        return self.render_patch(self._renderer, snapped, self.values(point), self._progress)
+        return self.render_patch(self.renderer, snapped, self.values(point), self._progress)
 
     def render_patch(self, renderer: Renderer, point: Point, values: Values, progress: Progress) -> Trial:
         match, done = self._match, self.renders

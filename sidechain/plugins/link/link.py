@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -28,9 +29,17 @@ _call_numbers = itertools.count()
 
 
 def request(operation: str, controller: str = "", /, **arguments: object) -> wire.Request:
-    return wire.Request(
-        operation, msgspec.Raw(wire.encode(arguments)), controller, f"{controller}/{next(_call_numbers)}"
-    )
+    encoded = msgspec.Raw(wire.encode(arguments, enc_hook=_plain))
+    return wire.Request(operation, encoded, controller, f"{controller}/{next(_call_numbers)}")
+
+
+def _plain(value: object) -> object:
+    """Python callers pass paths and NumPy's numbers."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise SidechainError(f"Bad argument: a {type(value).__name__} is no number, text or path.")
 
 
 def decoded(result: bytes | msgspec.Raw, kind: type[Result]) -> Result:

@@ -16,23 +16,34 @@ _NARROWEST_BRACKET = 1e-5
 _AIMED_SHARE = 0.6  # of the tolerance, so that a render of the committed patch is well within it
 
 
-def search_line(space: Space, aim: Aim, steps: int, *, ordered: bool) -> None:
-    """Renders until the aim is met or nothing better is in sight. `steps` is 0 for a continuous parameter."""
+def search_line(space: Space, aim: Aim, steps: int, *, ordered: bool) -> bool:
+    """Renders until the aim is met or nothing better is in sight. `steps` is 0 for a continuous parameter.
+
+    False if the budget was too small to look along the whole of it.
+    """
     if aim.goal == "target" and any(aim.hits(trial) for trial in space.candidates()):
-        return
+        return True
     if not ordered or 0 < steps <= _EXHAUSTIVE_STEPS:
-        _try(space, *np.linspace(0, 1, steps))
-        return
+        return _survey(space, steps)
     if aim.goal == "target":
         _approach(space, aim)
         if _close_in(space, aim):
-            return
-    _try(space, *np.linspace(0, 1, _GRID))
+            return True
+    surveyed = _survey(space, _GRID)
     while not (aim.goal == "target" and _close_in(space, aim)) and _refine_best(space, aim):
         pass
+    return surveyed
 
 
-def verdict(space: Space, aim: Aim) -> tuple[Trial | None, bool]:
+def _survey(space: Space, count: int) -> bool:
+    """Renders `count` evenly spaced positions, or as wide a spread of them as the budget allows; True if all."""
+    points = [(position,) for position in np.linspace(0, 1, count).tolist()]
+    if space.remaining < count:
+        space.run([points[round(index)] for index in np.linspace(count - 1, 0, space.remaining)])
+    return len(space.run(points)) == count
+
+
+def verdict(space: Space, aim: Aim, *, surveyed: bool) -> tuple[Trial | None, bool]:
     """The trial to keep, and whether it meets the aim. The starting patch stays unless another is really better."""
     candidates = space.candidates()
     best, start = min(candidates, key=aim.loss), space.baseline
@@ -42,7 +53,8 @@ def verdict(space: Space, aim: Aim) -> tuple[Trial | None, bool]:
     if aim.goal == "target":
         return (start if stays and aim.hits(start) == aim.hits(best) else best), aim.hits(best)
     has_effect = any(aim.value(trial) is not None and not aim.alike(best, trial) for trial in [start, *candidates])
-    return (start if stays else best), has_effect and aim.loss(best) <= aim.loss(start)
+    # That nothing beat the start shows it to be the best only if the search looked everywhere.
+    return (start if stays else best), has_effect and aim.loss(best) <= aim.loss(start) and (surveyed or not stays)
 
 
 def _try(space: Space, *positions: float) -> bool:
@@ -139,7 +151,7 @@ def _refine_best(space: Space, aim: Aim) -> bool:
     best = min(in_order, key=aim.loss)
     index, position = in_order.index(best), best.point[0]
     neighbours = in_order[max(0, index - 1) : index] + in_order[index + 1 : index + 2]
-    narrowest = 1 / 15 if len(neighbours) == 1 and not neighbours[0].fault else _NARROWEST  # best at the knob's end
+    narrowest = 1 / 60 if len(neighbours) == 1 and not neighbours[0].fault else _NARROWEST  # best at the knob's end
     worthwhile = [
         (position + other.point[0]) / 2
         for other in neighbours

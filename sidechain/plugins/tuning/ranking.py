@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -63,6 +63,12 @@ def effect_of(
     if most - least <= max(noise, usual_tolerance(measure, most) / 2):
         return Effect(0, raising, lowering, caveat)
     return Effect(math.copysign(most - least, raising - lowering), raising, lowering, caveat)
+
+
+def agreed(one: Effect, other: Effect) -> Effect:
+    """What two measurements of one parameter both show."""
+    lesser = min(one, other, key=lambda each: abs(each.change))
+    return lesser if one.change * other.change > 0 else replace(lesser, change=0)
 
 
 def _is_muted(trial: Trial, start: Trial, *, by_level: bool) -> bool:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from sidechain.plugins.units.text import kind_of, unit_in_label
+from sidechain.plugins.units.text import RATIO, kind_of, unit_in_label
 
 Curve = Literal["linear", "log", "curved"]
 
@@ -36,4 +36,11 @@ def implied_unit(label: str, low: float, high: float) -> str:
     """The unit of bare numbers from `low` to `high`, where the label leaves no doubt."""
     if named := unit_in_label(label):
         return named
-    return "Hz" if low >= 0 and 200 <= high <= 100_000 and re.search(r"freq|cut ?off", label, re.IGNORECASE) else ""
+    for unit, words, fits in [
+        ("Hz", r"freq|cut ?off", low >= 0 and 200 <= high <= 100_000),
+        (RATIO, r"\bratio\b", low == 1),
+        ("dB", r"^(?!.*(lfo|env|mod|veloc|key)).*(gain|level|thresh|makeup)", -120 <= low <= -12 and 0 <= high <= 36),
+    ]:
+        if fits and re.search(words, label, re.IGNORECASE):
+            return unit
+    return ""

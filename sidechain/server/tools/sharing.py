@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from sidechain.plugins.requests import DEFAULT_LEASE_IDLE_S
+from sidechain.plugins.requests import DEFAULT_LEASE_IDLE_S, IdleSeconds
 from sidechain.server.controller import controller
 from sidechain.server.toolkit import Limit, ToolSet, about
 from sidechain.server.tools.instances import InstanceName, on_instance
@@ -29,7 +29,7 @@ def disconnect_live(instance: InstanceName = None) -> object:
 @tools("changes")
 def acquire_lease(
     section: Section = None,
-    idle_s: Annotated[float, about("It ends after this long without a call", gt=0, le=86_400)] = DEFAULT_LEASE_IDLE_S,
+    idle_s: IdleSeconds = DEFAULT_LEASE_IDLE_S,
     instance: InstanceName = None,
 ) -> object:
     """Reserves a section against other controllers' changes. Taking the whole instance revokes their section leases."""

@@ -2,12 +2,22 @@
 
 import msgspec
 
-from sidechain.errors import SidechainError, unknown_name
-from sidechain.plugins.host.operations import design, lifecycle, live, params, patches, rendering, sharing, tuning
+from sidechain.errors import SidechainError, require_finite, unknown_name
+from sidechain.plugins.host.operations import (
+    joint_tuning,
+    lifecycle,
+    live,
+    params,
+    patches,
+    ranking,
+    rendering,
+    sharing,
+    tuning,
+)
 from sidechain.plugins.host.operations.call import OPERATIONS, Call
 from sidechain.plugins.link.wire import Request
 
-__all__ = ["design", "lifecycle", "live", "params", "patches", "rendering", "run", "sharing", "tuning"]
+__all__ = ["joint_tuning", "lifecycle", "live", "params", "patches", "ranking", "rendering", "run", "sharing", "tuning"]
 
 
 def run(call: Call, request: Request) -> object:
@@ -18,4 +28,5 @@ def run(call: Call, request: Request) -> object:
         arguments = decoder.decode(request.arguments)
     except msgspec.ValidationError as error:
         raise SidechainError(f"Bad argument: {str(error).replace('$.', '')[:400]}") from error
+    require_finite(msgspec.to_builtins(arguments, builtin_types=[bytes]))
     return function(call, **msgspec.structs.asdict(arguments))

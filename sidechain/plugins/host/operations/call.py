@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
@@ -17,6 +17,8 @@ from sidechain.progress import Progress
 
 Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., object])
+Count = Annotated[int, msgspec.Meta(ge=1)]
+Offset = Annotated[int, msgspec.Meta(ge=0)]
 
 OPERATIONS: dict[str, tuple[Callable[..., object], msgspec.msgpack.Decoder[Any]]] = {}
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from sidechain.plugins.host._juce import on_message_thread
-from sidechain.plugins.host.operations.call import Call, operation
+from sidechain.plugins.host.operations.call import Call, Count, Offset, operation
 from sidechain.plugins.host.rack import Rack
 from sidechain.plugins.host.slot import Knob
 from sidechain.plugins.link.journal import Entry
@@ -38,7 +38,7 @@ def matching_knobs(rack: Rack, filter: str, section: str | None) -> list[Knob]:
 
 
 @operation
-def list_params(call: Call, filter: str, section: str | None, offset: int, limit: int) -> ParamList:
+def list_params(call: Call, filter: str, section: str | None, offset: Offset, limit: Count) -> ParamList:
     def row(knob: Knob) -> ParamRow:
         dial = knob.dial()
         meaning = dial.meaning

@@ -128,6 +128,7 @@ def _render(
         None if options.output_file is None else str(paths.resolved(options.output_file)),
         tail_ms,
         frequency_response(dry.audio(), wet.audio()) if options.response else None,
+        take.warnings,
     )
 
 

@@ -1,8 +1,9 @@
 """Leases and events: what several controllers need to work on one instance."""
 
 from sidechain.plugins.host import leases
-from sidechain.plugins.host.operations.call import Call, operation
+from sidechain.plugins.host.operations.call import Call, Count, operation
 from sidechain.plugins.link.journal import Entry
+from sidechain.plugins.requests import IdleSeconds
 from sidechain.plugins.results import Event, Events, Lease, LeaseOutcome, Sharing
 
 _LISTED_SECTIONS = 600
@@ -10,7 +11,7 @@ _MAX_EVENT_CHARACTERS = 12_000
 
 
 @operation
-def acquire_lease(call: Call, section: str | None, idle_s: float) -> LeaseOutcome:
+def acquire_lease(call: Call, section: str | None, idle_s: IdleSeconds) -> LeaseOutcome:
     with call.locked() as instance:
         instance.drop_departed({call.controller})
         wanted = Lease(None if section is None else instance.rack.section(section), call.controller, idle_s)
@@ -53,7 +54,7 @@ def get_leases(call: Call) -> Sharing:
 
 
 @operation
-def poll_events(call: Call, limit: int) -> Events:
+def poll_events(call: Call, limit: Count) -> Events:
     with call.locked() as instance:
         instance.drop_departed({call.controller})
         instance.absorb()

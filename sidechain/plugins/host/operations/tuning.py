@@ -18,6 +18,7 @@ from sidechain.plugins.tuning.trial import Trial
 
 Result = TypeVar("Result")
 
+CHANGED_MEANWHILE = "Parameters were changed during the search; the result was measured with them as they are now."
 _TRACE_ROWS = 128
 
 
@@ -26,14 +27,32 @@ def shown_value(measure: Measure, trial: Trial) -> float | None:
     return value if isinstance(value, int | float) else None
 
 
+def rechecked(call: Call, trials: Trials, best: Trial, generation: int) -> Trial:
+    """`best`, rendered again if anyone has changed the patch since the search began."""
+    with call.locked() as instance:
+        if instance.ledger.generation != generation:
+            raise SidechainError("The patch was replaced while it was being tuned. Nothing was changed; tune again.")
+        if on_message_thread(instance.rack.values) == {slot.key: slot.values for slot in trials.renderer.patch}:
+            return best
+        renderer = trials.renderer.of(on_message_thread(instance.rack.capture))
+    values = trials.values(best.point)
+    again = trials.render_patch(renderer, best.point, values, call.progress)
+    if again.fault and values:
+        raise SidechainError(
+            f"Parameters were changed while it was being tuned, and with them the result is {again.fault}. Nothing was "
+            "changed; tune again."
+        )
+    return again
+
+
 def conclude(
     call: Call, trials: Trials, best: Trial, generation: int, commit: bool, report: Callable[[], Result]
 ) -> Result:
     """The reply, made on the message thread, after setting the live plugins to `best` if `commit`."""
 
     def write() -> Result:
-        for axis, coordinate in zip(trials.axes, best.point, strict=True):
-            axis.knob.slot.write({axis.knob.control.id: axis.value(coordinate)})
+        for key, values in trials.values(best.point).items():
+            call.instance.rack.slot(key).write(values)
         return report()
 
     knobs = [axis.knob for axis in trials.axes]
@@ -52,15 +71,19 @@ def tune_param(call: Call, stimulus: Stimulus, tuning: Tuning) -> Tuned:
             instance.require_allowed(call.controller, [knob])
         renderer = renderer_for(call, stimulus, temporal=aim.key in TEMPORAL_MEASURES)
     trials = Trials(renderer, [axis], [aim.key], tuning.max_renders, call.progress)
-    search_line(trials, aim, axis.steps, ordered=axis.ordered)
+    surveyed = search_line(trials, aim, axis.steps, ordered=axis.ordered)
 
-    best, reached = verdict(trials, aim)
+    best, reached = verdict(trials, aim, surveyed=surveyed)
     if best is None:
         reasons = sorted({trial.fault or trial.reasons[aim.key] for trial in trials.candidates()})
         raise SidechainError(
             f"No setting of {knob.label} gives a usable {aim.key} ({'; '.join(reasons)}). Nothing was changed."
         )
     commit = not tuning.restore and best is not trials.baseline
+    why_not = "" if reached else _why_not(aim, trials, best)
+    final = best if tuning.restore else rechecked(call, trials, best, generation)
+    if final is not best:
+        reached = aim.hits(final) if aim.goal == "target" else reached and not final.fault
 
     def report() -> Tuned:
         dial = knob.dial()
@@ -70,12 +93,14 @@ def tune_param(call: Call, stimulus: Stimulus, tuning: Tuning) -> Tuned:
             TraceRow(each.text, each.real, shown_value(aim.measure, trial), trial.fault)
             for each, trial in zip(settings, made, strict=False)
         ]
-        param = knob.shown(knob.slot.live.value(knob.control) if commit else axis.value(best.point[0]), dial)
-        before, after = trace[0].value, shown_value(aim.measure, best)
+        param = knob.shown(axis.value(best.point[0]) if tuning.restore else knob.slot.live.value(knob.control), dial)
+        before, after = trace[0].value, shown_value(aim.measure, final)
         summary = f"{aim.key} {before} -> {after} with {knob.label} {settings[0].text} -> {param.text}."
         remarks = [
             summary,
-            "" if reached else _why_not(aim, trials, best),
+            why_not * (not reached),
+            CHANGED_MEANWHILE * (final is not best),
+            "No other setting does better." * (reached and aim.goal != "target" and best is trials.baseline),
             "The patch was left as it was." * (not commit),
         ]
         return Tuned(
@@ -89,7 +114,7 @@ def _why_not(aim: Aim, trials: Trials, best: Trial) -> str:
     usable = [trial for trial in trials.candidates() if not trial.fault and aim.value(trial) is not None]
     faults = sorted({trial.fault for trial in trials.candidates() if trial.fault})
     rejected = f" Other settings were {' or '.join(faults)}." * bool(faults)
-    if all(aim.alike(best, trial) for trial in usable):
+    if trials.remaining and all(aim.alike(best, trial) for trial in usable):
         return f"Not reached: it does not move {aim.key} in this patch; rank_params finds what does.{rejected}"
     values = [value for trial in usable if (value := shown_value(aim.measure, trial)) is not None]
     budget = " max_renders ran out." * (not trials.remaining)

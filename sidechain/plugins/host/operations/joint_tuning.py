@@ -1,34 +1,27 @@
-"""tune_params and rank_params."""
-
-import re
-from collections.abc import Sequence
+"""tune_params."""
 
 import numpy as np
 from msgspec.structs import replace
 
-from sidechain.analysis.catalog import TEMPORAL_MEASURES, numeric_measure, rounded
+from sidechain.analysis.catalog import TEMPORAL_MEASURES
 from sidechain.audio.buffer import Audio
 from sidechain.errors import SidechainError
 from sidechain.plugins.host._juce import on_message_thread
 from sidechain.plugins.host.operations.call import Call, operation
-from sidechain.plugins.host.operations.params import matching_knobs
 from sidechain.plugins.host.operations.rendering import renderer_for
-from sidechain.plugins.host.operations.tuning import conclude, shown_value
+from sidechain.plugins.host.operations.tuning import CHANGED_MEANWHILE, conclude, rechecked, shown_value
 from sidechain.plugins.host.renderer import Renderer
 from sidechain.plugins.host.trials import Axis, Trials
-from sidechain.plugins.patch import ParamKey
-from sidechain.plugins.requests import JointTuning, Ranking, Stimulus
-from sidechain.plugins.results import Influence, JointlyTuned, Outcome, Ranked
-from sidechain.plugins.tuning import likeness, ranking
-from sidechain.plugins.tuning.aim import Aim, value_of
+from sidechain.plugins.requests import JointTuning, Stimulus
+from sidechain.plugins.results import JointlyTuned, Outcome
+from sidechain.plugins.tuning import likeness
+from sidechain.plugins.tuning.aim import Aim
 from sidechain.plugins.tuning.objective import Limit, Objective, distance_db
 from sidechain.plugins.tuning.trial import Trial
 from sidechain.progress import no_progress
 
 _MATCHED_SHARE = 0.25  # of the starting distance
 _MATCHED_DB = 0.5
-_REPEATS_OF_A_RANDOM_PATCH = 8
-_ON_OFF_LABEL = re.compile(r"bypass|^(enabled?|active|power|on)$", re.IGNORECASE)
 
 
 @operation
@@ -58,10 +51,16 @@ def tune_params(call: Call, stimulus: Stimulus, tuning: JointTuning) -> JointlyT
     commit = allowed and not tuning.restore and best is not start
     if not allowed:
         best = start
+    checked = best if tuning.restore else rechecked(call, trials, best, generation)
+    if commit and not objective.allowed(checked):
+        raise SidechainError(
+            "Parameters were changed while it was being tuned, and with them the result breaks a constraint. Nothing "
+            "was changed; tune again."
+        )
 
     def report(final: Trial, renders: int) -> JointlyTuned:
         values = [
-            axis.knob.slot.live.value(axis.knob.control) if commit else axis.value(at)
+            axis.value(at) if tuning.restore else axis.knob.slot.live.value(axis.knob.control)
             for axis, at in zip(axes, best.point, strict=True)
         ]
         outcomes = _outcomes(objective, start, final)
@@ -73,16 +72,19 @@ def tune_params(call: Call, stimulus: Stimulus, tuning: JointTuning) -> JointlyT
             + ".",
             "No setting kept to the constraints without silence or new clipping." * (not allowed),
             "max_renders ran out." * (not reached and trials.remaining <= len(axes) + 1),
+            CHANGED_MEANWHILE * (checked is not best),
             "The patch was left as it was." * (not commit),
         ]
         params = [axis.knob.shown(value) for axis, value in zip(axes, values, strict=True)]
         return JointlyTuned(reached, " ".join(filter(None, remarks)), commit, renders, params, outcomes)
 
-    provisional = conclude(call, trials, best, generation, commit, lambda: report(best, trials.renders))
-    if not commit:
-        return provisional
+    with call.locked():
+        provisional = conclude(call, trials, best, generation, commit, lambda: report(checked, trials.renders))
+        if not commit:
+            return provisional
+        committed = renderer.of(on_message_thread(instance.rack.capture))
     # Past the commit nothing may cancel, and a crash here is answered with the provisional reply.
-    final = trials.render_patch(renderer_for(call, stimulus, temporal=temporal), best.point, {}, no_progress)
+    final = trials.render_patch(committed, best.point, {}, no_progress)
     with call.locked():
         return replace(on_message_thread(lambda: report(final, trials.renders)), params=provisional.params)
 
@@ -141,72 +143,3 @@ def _outcomes(objective: Objective, start: Trial, final: Trial) -> list[Outcome]
         enough = max(_MATCHED_SHARE * before, _MATCHED_DB)
         outcomes.append(Outcome("distance_db", f"<= {enough:.2f}", round(before, 2), round(after, 2), after <= enough))
     return outcomes
-
-
-@operation
-def rank_params(call: Call, stimulus: Stimulus, asked: Ranking) -> tuple[Ranked, list[tuple[ParamKey, float]]]:
-    """The ranking, and each parameter's change for the store."""
-    measure = numeric_measure(asked.measure)
-    with call.locked() as instance:
-        axes = on_message_thread(
-            lambda: [Axis(knob) for knob in matching_knobs(instance.rack, asked.filter, asked.section)]
-        )
-        renderer = renderer_for(call, stimulus, temporal=measure.key in TEMPORAL_MEASURES)
-    if not axes:
-        raise SidechainError("No parameter fits `filter` and `section`.")
-    plan = [
-        [at for at in ranking.coordinates_to_try(axis.start, axis.steps, ordered=axis.ordered) if not axis.is_start(at)]
-        for axis in axes
-    ]
-    trials = Trials(renderer, axes, [measure.key, ranking.LEVEL], 3 + sum(map(len, plan)), call.progress)
-    start = trials.baseline
-    repeats = [start, *trials.render_moves([None] * 2)]
-    if ranking.randomness(measure, repeats):
-        repeats += trials.render_moves([None] * (_REPEATS_OF_A_RANDOM_PATCH - len(repeats)))
-    noise = ranking.randomness(measure, repeats)
-
-    def effects_of(indices: Sequence[int]) -> dict[int, ranking.Effect]:
-        rendered = iter(trials.render_moves([(index, at) for index in indices for at in plan[index]]))
-        return {
-            index: ranking.effect_of(
-                measure,
-                start,
-                [(axes[index].start, start), *((at, next(rendered)) for at in plan[index])],
-                noise,
-                switch=axes[index].steps == 2,
-            )
-            for index in indices
-        }
-
-    effects = effects_of(range(len(axes)))
-    if noise:  # a fluke seldom repeats
-        again = effects_of([index for index, effect in effects.items() if effect.change])
-        effects |= {
-            index: min(effect, effects[index], key=lambda each: abs(each.change)) for index, effect in again.items()
-        }
-
-    def influence(axis: Axis, effect: ranking.Effect) -> Influence:
-        knob, dial = axis.knob, axis.knob.dial()
-        more, less = (dial.text(axis.value(at)) if effect.change else None for at in (effect.raising, effect.lowering))
-        change = rounded({measure.key: float(effect.change)})[measure.key]
-        return Influence(knob.id, knob.label, float(change or 0), more, less, _caveat(axis, effect))
-
-    order = sorted(effects, key=lambda index: (_switches_off(axes[index], effects[index]), -abs(effects[index].change)))
-    order.sort(key=lambda index: not effects[index].change)
-    with call.locked():
-        params = on_message_thread(lambda: [influence(axes[index], effects[index]) for index in order])
-    values = [value for trial in repeats if (value := value_of(measure, trial)) is not None]
-    spread = rounded({measure.key: max(values, default=0.0) - min(values, default=0.0)})[measure.key]
-    learned = [
-        (axes[index].knob.key, 0 if _switches_off(axes[index], effects[index]) else param.change)
-        for index, param in zip(order, params, strict=True)
-    ]
-    return Ranked(measure.key, shown_value(measure, start), float(spread or 0), trials.renders, params), learned
-
-
-def _caveat(axis: Axis, effect: ranking.Effect) -> str | None:
-    return effect.caveat or ("bypasses" if axis.steps == 2 and _ON_OFF_LABEL.search(axis.knob.label) else None)
-
-
-def _switches_off(axis: Axis, effect: ranking.Effect) -> bool:
-    return _caveat(axis, effect) == "bypasses"
