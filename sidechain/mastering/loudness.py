@@ -13,6 +13,7 @@ from sidechain.progress import Progress
 # The squeeze is how much of the gain the limiter takes back. Past this much, the result counts as wrecked.
 _MOST_SQUEEZE_LU = {True: 5.0, False: 8.0}  # by whether it is speech
 _CLIP_FROM_LU, _CLIP_PER_LU, _MOST_CLIP_DB = 2.0, 0.7, 4.0
+_SPEECH_SLACK_LU = 1.5
 _SOLVED_LU, _NEAR_MISS_LU = 0.03, 1.0
 _SURE_FROM_EXCERPTS_LU = 1.0
 
@@ -76,13 +77,14 @@ class Solver:
 
     def _limiting(self, gain_db: float, ceiling_db: float, squeeze: float) -> Setting:
         gain_db += squeeze
-        # The harder music is pushed, the sooner the limiter gets out of the way.
-        push = 0.0 if self._goal.is_speech else max(0.0, squeeze)
+        # The harder it is pushed, the sooner the limiter gets out of the way.
+        push = max(0.0, squeeze - _SPEECH_SLACK_LU * self._goal.is_speech)
         usual, haste = Limiter(), min(1.0, push / _CLIP_FROM_LU)
         timing = {key: getattr(usual, key) * (1 - haste) + ms * haste for key, ms in Limiter.presets["loud"].items()}
         effects: tuple[Effect, ...] = (Limiter(gain_db=gain_db, ceiling_db=ceiling_db, **timing),)
         clip_db = min(_MOST_CLIP_DB, _CLIP_PER_LU * (push - _CLIP_FROM_LU))
-        if clip_db > 0:  # a limiter alone would only pump harder; rounding the last few dB off gets further
+        # A limiter alone would only pump harder; rounding the last few dB off gets further.
+        if clip_db > 0 and not self._goal.is_speech:
             effects = (
                 Limiter(gain_db=gain_db - clip_db, ceiling_db=ceiling_db, **timing),
                 Distortion(shape="knee", drive_db=clip_db - ceiling_db, output_db=ceiling_db),
