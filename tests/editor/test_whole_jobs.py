@@ -78,12 +78,13 @@ def test_a_low_cut_a_dip_and_an_air_shelf_on_a_real_eq(server, tmp_path):
 
 def test_a_chain_is_tuned_undone_and_outlives_its_host_and_the_project(server, tmp_path):
     server.import_audio(path=write(tmp_path / "a.wav", source := sine(500, 2, level=0.1), subtype="FLOAT"))
-    chain = server.set_chain(plugins=[{"plugin": "ZamEQ2", "params": {"Frequency 1": 500}}])
+    nearly_flat = {"Boost/Cut 1": 0.01, "Boost/Cut 2": 0.01}  # its release 4.2 gives NaN for a band at 0 dB
+    chain = server.set_chain(plugins=[{"plugin": "ZamEQ2", "params": {"Frequency 1": 500, **nearly_flat}}])
     tuned = server.tune_param(id="Boost/Cut 1", measure="rms_db", target=-17, input_file=chain["input_file"])
     assert tuned["reached"]
     assert server.analyze_audio(measures=["rms_db"])["measurement"]["rms_db"] == pytest.approx(-17, abs=0.15)
     server.undo()
-    assert server.get_param(id="Boost/Cut 1")["real"] == 0
+    assert server.get_param(id="Boost/Cut 1")["real"] == pytest.approx(0.01, abs=1e-4)
     assert exported(server, tmp_path) == pytest.approx(source, abs=1e-3)
     server.redo()
     psutil.Process(server.edit_chain()["pid"]).kill()
