@@ -117,7 +117,8 @@ def annotate(changes: Sequence[tuple[ParamKey, Annotation]], everything: Sequenc
         updated: dict[ParamKey, dict[str, Any]] = {}
         for key, annotation in changes:
             for name in (annotation.role, *(annotation.aliases or ())):
-                if name and (owner := owners.get(folded(name), key)) != key:
+                owner = owners.get(folded(name), key) if name else key
+                if (owner.uid, owner.param_id) != (key.uid, key.param_id):  # a chain may hold a plugin twice
                     raise SidechainError(
                         f"{name!r} already means {owner.label} (id {owner.id}). Choose another name for {key.label}."
                     )

@@ -41,7 +41,9 @@ def automate(points: Sequence[tuple[Knob, AutomationPoint]], sample_rate: int) -
         ]
         starts[knob.slot.key][knob.control.id] = corners[0][1]
         for (start, origin), (end, goal) in itertools.pairwise(corners):
-            steps = 1 if dial.steps or origin == goal else min(_MAX_STEPS_A_GLIDE, (end - start) // _STEP_FRAMES + 1)
+            jumps = origin == goal or dial.meaning.kind in ("choice", "toggle")
+            finest = min(_MAX_STEPS_A_GLIDE, 4 * dial.steps or _MAX_STEPS_A_GLIDE)
+            steps = 1 if jumps else min(finest, (end - start) // _STEP_FRAMES + 1)
             if (count := count + steps) > _MAX_EVENTS:
                 raise SidechainError(f"This automation takes over {_MAX_EVENTS:,} steps, which is the limit.")
             fractions = np.arange(1, steps + 1) / steps
@@ -49,6 +51,8 @@ def automate(points: Sequence[tuple[Knob, AutomationPoint]], sample_rate: int) -
             glide["frame"], glide["parameter"] = start + (end - start) * fractions, knob.control.index
             guide = _guide(dial, origin, goal, min(steps + 1, _GUIDE_POINTS))
             glide["value"] = np.interp(fractions, np.linspace(0, 1, len(guide)), guide)
+            if dial.steps and not jumps:
+                glide["value"] = [dial.at_position(dial.position(value)) for value in glide["value"].tolist()]
             events[knob.slot.key].append(glide)
     return dict(starts), {key: np.concatenate(parts, dtype=EVENT) for key, parts in events.items()}
 

@@ -72,7 +72,8 @@ class Rack:
         found = exact or labelled or list(self._annotated(name, names or {})) or list(self._suggested(name))
         if not found:
             given = [each for of_plugin in (names or {}).values() for all_of in of_plugin.values() for each in all_of]
-            raise unknown_name("parameter", name, [*(knob.label for knob in self._by_id.values()), *given])
+            labels = [knob.slot.prefix + knob.label for knob in self._by_id.values()]
+            raise unknown_name("parameter", name, [*labels, *given])
         if len(found) > 1:
             choices = "; ".join(f"{knob.id} ({knob.label}, in {knob.section})" for knob in found[:24])
             raise SidechainError(

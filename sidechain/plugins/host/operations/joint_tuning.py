@@ -71,6 +71,7 @@ def tune_params(call: Call, stimulus: Stimulus, tuning: JointTuning) -> JointlyT
             )
             + ".",
             "No setting kept to the constraints without silence or new clipping." * (not allowed),
+            "No setting tried does better." * (allowed and not reached and best is start),
             "max_renders ran out." * (not reached and trials.remaining <= len(axes) + 1),
             CHANGED_MEANWHILE * (checked is not best),
             "The patch was left as it was." * (not commit),
