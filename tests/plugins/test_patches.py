@@ -48,7 +48,7 @@ def test_state_that_no_parameter_shows(server, load):
     assert level_db(server) == -12
 
 
-@pytest.mark.parametrize("plugin", ["Sidechain Synth", "ZamEQ2", "Calf Monosynth", "MDA JX10", "LSP Compressor Stereo"])
+@pytest.mark.parametrize("plugin", ["Sidechain Synth", "ZamComp", "Calf Monosynth", "MDA JX10", "LSP Compressor Stereo"])
 def test_real_plugins_are_saved_reset_and_recalled(server, load, render, plugin):
     def now():
         return server.list_params(), render(duration_ms=300, max_tail_ms=0).tobytes()
@@ -129,7 +129,7 @@ def test_factory_programs(server, load):
         server.load_state(program="Soft")
 
 
-@pytest.mark.parametrize("plugin", ["Sidechain Synth", "MDA JX10", "ZamEQ2"])
+@pytest.mark.parametrize("plugin", ["Sidechain Synth", "MDA JX10", "ZamComp"])
 def test_real_programs_change_the_sound(server, load, plugin):
     load(plugin)
     before = server.render_and_measure()["measurement"]
@@ -182,5 +182,19 @@ def test_a_wrong_or_cut_off_preset_leaves_the_patch(server, load, tmp_path):
         server.save_state(path=whole)
     assert whole.read_bytes() == (tmp_path / "kept").read_bytes()
     load("Calf Filter")
-    with pytest.raises(ToolError, match="is for VST3"):
+    with pytest.raises(ToolError, match="format is LV2"):
         server.save_state(path=tmp_path / "lv2.vstpreset")
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("save_state", {"name": "a", "slot": "gain"}),
+        ("load_state", {"name": "a", "slot": "gain"}),
+        ("load_state", {"program": "Quiet", "version": 1}),
+    ],
+)
+def test_an_argument_that_would_be_ignored_is_refused(server, load, tool, arguments):
+    load(misbehaving("Programs"))
+    with pytest.raises(ToolError, match=r"takes no `slot`|goes with `name`"):
+        server.call(tool, **arguments)

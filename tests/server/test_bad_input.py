@@ -10,6 +10,7 @@ import time
 import psutil
 import pytest
 
+from sidechain.editor.ops import catalog
 from sidechain.server.tools import TOOLS
 from tests.support.client import Server, ToolError
 from tests.support.plugins import noise, write_wav
@@ -134,7 +135,8 @@ class Bench:
 
     def verdict(self):
         faults, self.faults = self.faults, []
-        assert not faults, "\n".join(faults)
+        if faults:
+            pytest.fail("\n".join(faults))
 
 
 @pytest.fixture(scope="module")
@@ -168,18 +170,16 @@ def test_a_tool_answers_odd_arguments(bench, tool):
     bench.verdict()
 
 
-def test_the_editors_operations_answer_odd_arguments(bench):
-    values = [*NUMBERS, *WORDS, *ANY_TYPE, [[0, 1e308]], [[0, 0.1]] * 30_000, [1e308] * 30_000]
-    for row in bench.server.list_operations()["ops"]:
-        (described,) = bench.server.list_operations(names=[row["op"]])["ops"]
-        arguments = described["arguments"]
-        usual = {"path": bench.audio, "plugins": []}
-        valid = {each["name"]: usual.get(each["name"], 1) for each in arguments if each["default"] == "required"}
-        names = [each["name"] for each in arguments] + some(described.get("selection", "").split(), 2, row["op"])
-        for name in names:
-            for value in some(values + bench.paths * (name in ("path", "reference_file")), 2, f"{row['op']} {name}"):
-                if bench.send("edit", {"ops": [{"op": row["op"], **valid, name: value}]}):
-                    bench.server.undo()
+@pytest.mark.parametrize("op", catalog.names())
+def test_an_operation_of_the_editor_answers_odd_arguments(bench, op):
+    values = [*NUMBERS * 2, *WORDS, *ANY_TYPE, [[0, 1e308]], [[0, 0.1]] * 30_000, [1e308] * 30_000]
+    described, usual = catalog.describe(op), {"path": bench.audio, "plugins": []}
+    arguments = described["arguments"]
+    valid = {each["name"]: usual.get(each["name"], 1) for each in arguments if each["default"] == "required"}
+    for name in [each["name"] for each in arguments] + some(described.get("selection", "").split(), 1, op):
+        for value in some(values + bench.paths * (name == "path" or name.endswith("_file")), 2, f"{op} {name}"):
+            if bench.send("edit", {"ops": [{"op": op, **valid, name: value}]}):
+                bench.server.undo()
     bench.verdict()
 
 

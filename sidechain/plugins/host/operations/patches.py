@@ -6,10 +6,10 @@ from typing import Literal, TypeVar
 from msgspec.structs import replace
 
 from sidechain.errors import SidechainError, unknown_name
-from sidechain.plugins import vstpreset
+from sidechain.plugins import lv2_preset, vstpreset
 from sidechain.plugins.host._juce import on_message_thread
 from sidechain.plugins.host.instance import Instance
-from sidechain.plugins.host.operations.call import Call, operation
+from sidechain.plugins.host.operations.call import Call, Count, operation
 from sidechain.plugins.host.operations.lifecycle import info_of
 from sidechain.plugins.host.slot import Slot
 from sidechain.plugins.link.journal import Entry, Step, step_back, stepped
@@ -50,12 +50,26 @@ def get_preset(call: Call, slot: str | None) -> bytes:
         return _preset_of(instance.rack.slot(slot))
 
 
+@operation
+def get_lv2_state(call: Call, slot: str | None) -> bytes:
+    with call.locked() as instance:
+        chosen = instance.rack.slot(slot)
+        if chosen.blueprint.info.format != "LV2":
+            raise _wrong_format(chosen.blueprint.info)
+        on_message_thread(lambda: chosen.capture(afresh=True))
+        return chosen.live.native.state()
+
+
+def _wrong_format(info: PluginInfo) -> SidechainError:
+    suffix = {"VST3": vstpreset.SUFFIX, "LV2": lv2_preset.SUFFIX}.get(info.format)
+    advice = f"Export its preset as {suffix}, or save" if suffix else "Save"
+    return SidechainError(f"{info.name}'s format is {info.format}. {advice} the patch by name.")
+
+
 def _preset_of(slot: Slot) -> bytes:
     info = slot.blueprint.info
     if info.format != "VST3":
-        raise SidechainError(
-            f"{info.name} is an {info.format} plugin, and .vstpreset is for VST3. Save the patch by name."
-        )
+        raise _wrong_format(info)
     slot.capture(afresh=True)  # which brings the plugin's two halves up to date
     if not (preset := slot.live.native.vst3_preset()):
         raise SidechainError(f"{info.name} would not save a preset.")
@@ -153,7 +167,7 @@ def _edit_chain(instance: Instance, edit: ChainEdit, plugin: PluginInfo | None, 
 
 
 @operation
-def undo(call: Call, direction: Literal["undo", "redo"], steps: int, expected_generation: int | None) -> Changes:
+def undo(call: Call, direction: Literal["undo", "redo"], steps: Count, expected_generation: int | None) -> Changes:
     with call.locked() as instance:
         instance.absorb()
         ledger = instance.ledger
