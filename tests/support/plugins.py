@@ -29,7 +29,9 @@ def is_gone(pid, within_s=5):
     deadline = time.monotonic() + within_s
     while time.monotonic() < deadline:
         try:
-            if psutil.Process(pid).status() == psutil.STATUS_ZOMBIE:
+            process = psutil.Process(pid)
+            # A zombie holds its files and locks until its last thread has ended.
+            if process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1:
                 return True
         except psutil.NoSuchProcess:
             return True
