@@ -48,7 +48,9 @@ def test_state_that_no_parameter_shows(server, load):
     assert level_db(server) == -12
 
 
-@pytest.mark.parametrize("plugin", ["Sidechain Synth", "ZamComp", "Calf Monosynth", "MDA JX10", "LSP Compressor Stereo"])
+@pytest.mark.parametrize(
+    "plugin", ["Sidechain Synth", "ZamComp", "Calf Monosynth", "MDA JX10", "LSP Compressor Stereo"]
+)
 def test_real_plugins_are_saved_reset_and_recalled(server, load, render, plugin):
     def now():
         return server.list_params(), render(duration_ms=300, max_tail_ms=0).tobytes()
