@@ -84,3 +84,6 @@ def main() -> None:
         app()
     except SidechainError as error:
         sys.exit(f"sidechain: {error}")
+    except BrokenPipeError:  # the reader, such as head, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the flush at exit would fail too
+        sys.exit(1)
