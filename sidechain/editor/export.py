@@ -174,7 +174,7 @@ def _parts(view: Snapshot, pattern: Path, options: ExportOptions, notes: list[st
             )
         start_s, end_s = found[0].start_s, found[0].end_s
     signal = between(whole, start_s, end_s)
-    chapters = _chapters(state, options, suffix, start_s, start_s + signal.duration_s)
+    chapters = chapters_of(state, options, suffix, start_s, start_s + signal.duration_s)
     return [part(pattern, signal, heard, Metadata(state.tags, cover, chapters))]
 
 
@@ -206,7 +206,7 @@ def sections(labels: Sequence[Label], end_s: float) -> list[Chapter]:
     return [each for each in reversed(found) if each.start_s < each.end_s]
 
 
-def _chapters(state: State, options: ExportOptions, suffix: str, start_s: float, end_s: float) -> tuple[Chapter, ...]:
+def chapters_of(state: State, options: ExportOptions, suffix: str, start_s: float, end_s: float) -> tuple[Chapter, ...]:
     named = [each for each in state.labels if each.track.casefold() == CHAPTER_TRACK.casefold()]
     if options.chapters and suffix not in (*LOSSY, ".flac"):
         raise SidechainError(f"{suffix} holds no chapters. Use .mp3 or .m4a, or export_labels for a cue sheet.")

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from sidechain import paths
 from sidechain.audio.tags import Metadata
 from sidechain.editor import Draft, ExportOptions, Project, Snapshot
-from sidechain.editor.export import _chapters
+from sidechain.editor.export import chapters_of
 from sidechain.editor.ops.catalog import build
 from sidechain.effects import Signal
 from sidechain.errors import SidechainError
@@ -71,7 +71,7 @@ def _prepared(view: Snapshot, brief: Brief, file: Path | None, progress: Progres
 
 def _metadata(view: Snapshot, file: Path) -> Metadata:
     state = view.state
-    chapters = _chapters(state, ExportOptions(), file.suffix.lower(), 0, state.duration_s)
+    chapters = chapters_of(state, ExportOptions(), file.suffix.lower(), 0, state.duration_s)
     depth = max(track.bit_depth or 0 for track in view.audible()) or None
     return Metadata(state.tags, view.folder.read_bytes(state.cover) if state.cover else None, chapters, depth)
 

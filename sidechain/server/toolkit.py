@@ -6,6 +6,7 @@ alone, for fields that another tool describes: a model pays for every tool's sch
 """
 
 import inspect
+import re
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -71,7 +72,8 @@ class Tool:
         try:
             checked = msgspec.convert(arguments, self._arguments, strict=False)
         except msgspec.ValidationError as error:
-            raise SidechainError(f"Bad argument to {self.name}: {str(error).replace('$.', '')[:400]}") from error
+            problem = str(error).replace("$.", "")[:400]
+            raise SidechainError(f"Bad argument to {self.name}: {problem}{self._choices_at(str(error))}") from error
         require_finite(msgspec.to_builtins(checked))
         values = msgspec.structs.asdict(checked)
         for name, struct in self._spread.items():
@@ -79,6 +81,13 @@ class Tool:
         if "progress" in self._parameters:
             return lambda progress: self.function(**values, progress=progress)
         return lambda progress: self.function(**values)
+
+    def _choices_at(self, problem: str) -> str:
+        """The valid values of the argument that msgspec's message ends by naming, if they are a list."""
+        schema = self.schema
+        for step in re.findall(r"\w+", problem.rpartition("`$")[2]):
+            schema = schema.get("items", {}) if step.isdecimal() else schema.get("properties", {}).get(step, {})
+        return f". Choose from: {', '.join(map(str, schema['enum']))}." if "enum" in schema else ""
 
     @cached_property
     def _parameters(self) -> dict[str, inspect.Parameter]:

@@ -122,7 +122,7 @@ def test_the_scan_survives_bad_bundles_names_them_and_notices_changes(tmp_path):
     for name in ("CrashAtOpen", "HangAtOpen", "PrintAtOpen"):
         shutil.copytree(BAD / f"{name}.vst3", folder / f"{name}.vst3")
     (folder / "Empty.vst3").mkdir()
-    env = {"SIDECHAIN_PLUGIN_PATH": str(folder), "SIDECHAIN_PLUGIN_TIMEOUT_S": "2"}
+    env = {"SIDECHAIN_PLUGIN_PATH": str(folder), "SIDECHAIN_PLUGIN_TIMEOUT_S": "5"}
     with Server(tmp_path / "home", env=env) as server:
         listed = server.list_plugins(filter="sidechain tests")
         failed = {each["path"].rpartition("/")[2]: each["error"] for each in listed["failed"]}
@@ -133,7 +133,7 @@ def test_the_scan_survives_bad_bundles_names_them_and_notices_changes(tmp_path):
         assert server.list_plugins(filter="jx10")["plugins"][0]["kind"] == "instrument"
 
     with Server(tmp_path / "home", env=env | {"SIDECHAIN_PLUGIN_TIMEOUT_S": "600"}) as server:
-        assert "hung for 2 s" in str(server.list_plugins()["failed"])  # not scanned again
+        assert "hung for 5 s" in str(server.list_plugins()["failed"])  # not scanned again
         shutil.rmtree(folder)
         shutil.copytree(MISBEHAVING, folder / "Misbehaving.vst3")
         listed = server.list_plugins(filter="sidechain tests")

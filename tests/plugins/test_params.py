@@ -205,7 +205,7 @@ def test_a_long_list_pages_as_gcf(tmp_path):
 @pytest.mark.parametrize(
     ("plugin", "settings", "hz", "gain_db"),
     [
-        ("ZamEQ2", {"Frequency 1": "100 Hz", "Boost/Cut 1": "-9 dB"}, 100, -9),
+        ("ZamEQ2", {"Frequency 1": "100 Hz", "Boost/Cut 1": "-9 dB", "Boost/Cut 2": "0.1 dB"}, 100, -9),
         ("Calf Equalizer 5 Band", {"F1 Active": "on", "Freq 1": "400 Hz", "Level 1": "-3 dB"}, 400, -3),
         ("Calf Filter", {"Frequency": "0.12 kHz", "Mode": "12dB/oct Lowpass"}, 120, -3.01),
         ("LSP Parametric Equalizer x16 Stereo", {"ft_3": "Bell", "f_3": "400 Hz", "g_3": "-3 dB"}, 400, -3),
@@ -242,3 +242,23 @@ def test_writes_land_anywhere_on_real_knobs(server, load, plugin):
                 real = param["min"] + fraction * (param["max"] - param["min"])
                 tolerance = {"rel": 1e-3, "abs": 1e-5 * (param["max"] - param["min"])}
                 assert server.set_param(id=param["id"], real=real)["real"] == pytest.approx(real, **tolerance), param
+
+
+@pytest.mark.parametrize(
+    ("plugin", "label", "text", "real", "unit"),
+    [
+        ("LSP Compressor Stereo", "Ratio", "6:1", 6, ":1"),
+        ("ZamDynamicEQ", "Ratio", "3:1", 3, ":1"),
+        ("ZamTube", "Input level", "-6 dB", -6, "dB"),
+        ("GVerb", "reverb time", "2500 ms", 2.5, "s"),
+    ],
+)
+def test_a_unit_that_the_label_and_range_imply(server, load, plugin, label, text, real, unit):
+    load(plugin)
+    written = server.set_param(id=label, text=text)
+    assert (written["real"], written["unit"]) == (pytest.approx(real, rel=1e-3), unit)
+
+
+def test_a_plugin_of_bare_positions_gets_no_units(server, load):
+    load("MDA JX10")  # its description calls 0 to 1 octaves, semitones and cents
+    assert {each["unit"] for each in server.list_params()["params"]} == {None}

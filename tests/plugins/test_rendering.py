@@ -37,7 +37,7 @@ def test_an_edit_is_there_from_the_first_sample(server, load, render, dry, name)
         ("Sidechain Synth", "Cutoff"),
         ("ZamComp", "Threshold"),
         ("Calf Filter", "Frequency"),
-        ("GLAME Butterworth Lowpass", "Cutoff Frequency"),
+        ("GLAME Butterworth Lowpass", "cutoff"),
         ("Calf Reverb", "Decay time"),
         ("MDA JX10", "VCF Freq"),
     ],
@@ -300,3 +300,33 @@ def test_a_cut_off_input_is_named(server, load, tmp_path):
     soundfile.write(tmp_path / "cut.wav", DRY.T, RATE)
     (tmp_path / "cut.wav").write_bytes((tmp_path / "cut.wav").read_bytes()[:100_000])
     assert "truncated" in server.render_and_measure(input_file=tmp_path / "cut.wav")["summary"]
+
+
+@pytest.mark.parametrize("plugin", [misbehaving("Sine"), "MDA DX10"])
+def test_music_that_outlasts_the_duration_is_released_there(server, load, tmp_path, plugin):
+    load(plugin)
+    notes = [{"note": 69, "start_ms": start_ms, "gate_ms": 20_000} for start_ms in (0, 3000)]
+    pedal = [{"number": 64, "value": 127}]
+    reply = server.render_and_measure(notes=notes, cc=pedal, duration_ms=500, output_file=tmp_path / "cut.wav")
+    wet = read_wav(reply["path"])
+    assert db(wet[:, RATE // 4 : RATE // 2]) > -40
+    assert wet.shape[1] < 3 * RATE
+    assert "warnings" not in reply
+
+
+def test_a_chain_waits_for_its_instrument_and_names_a_bypassed_one(server, load):
+    load(misbehaving("Gain"))
+    server.edit_chain(edits=[{"op": "add", "plugin": misbehaving("Background Loading"), "position": 1}])
+    server.edit_chain(edits=[{"op": "add", "plugin": misbehaving("Synth With Input"), "slot": "second"}])
+    server.edit_chain(edits=[{"op": "bypass", "slot": "second"}])
+    reply = server.render_and_measure(velocity=127)
+    assert reply["measurement"]["peak_db"] == pytest.approx(-12.04, abs=0.02)
+    assert reply["warnings"] == ["The instrument Synth With Input is bypassed, so it played nothing."]
+    assert reply["summary"].endswith(reply["warnings"][0])
+
+
+def test_automation_of_a_whole_number_passes_through_its_steps(load, render):
+    load("Sidechain Synth", {"Osc 1 Wave": "Sine", "Osc 2 Wave": "Sine", "Osc Mix": "100 %"})
+    points = [{"id": "Osc 2 Semitones", "time_ms": time_ms, "real": real} for time_ms, real in ((0, 0), (2000, 4))]
+    middle = render(note=69, automation=points)[0, round(0.85 * RATE) : round(1.2 * RATE)]
+    assert frequency_of(middle) == pytest.approx(440 * 2 ** (2 / 12), rel=0.01)

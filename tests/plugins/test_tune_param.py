@@ -69,7 +69,7 @@ def test_bounds_and_a_target_out_of_reach(server, load):
 
 
 def test_a_peak_in_the_middle_of_the_knob(server, load):
-    load("ZamEQ2", {"Boost/Cut 1": "12 dB"})
+    load("ZamEQ2", {"Boost/Cut 1": "12 dB", "Boost/Cut 2": "0.1 dB"})  # its release 4.2 gives NaN for a band at 0 dB
     tuned = server.tune_param(id="Frequency 1", measure="rms_db", goal="maximize", input="sine", input_hz=130)
     assert tuned["best_value"] == pytest.approx(-12, abs=0.25)
     assert tuned["param"]["real"] == pytest.approx(130, rel=0.005)
@@ -101,6 +101,7 @@ def test_only_the_result_is_committed(server, load):
     ("arguments", "message"),
     [
         ({"measure": "brightness", "goal": "maximize"}, "No numeric measure"),
+        ({"measure": "lufs", "goal": "max"}, "Choose from: maximize, minimize, target"),
         ({"measure": "lufs", "goal": "target"}, "Give a `target`"),
         ({"measure": "lufs", "goal": "maximize", "target": -3}, "takes no `target`"),
         ({"measure": "centroid_hz", "target": -3}, "above 0"),
@@ -124,3 +125,28 @@ def test_a_long_tune_is_a_job_that_can_be_cancelled(tmp_path):
         job = server.start("render_and_measure", duration_ms=20_000)
         done = server.job_status(job_id=job["job_id"], wait_s=50)
         assert (done["state"], done["progress"], done["duration_ms"]) == ("done", 1, 20_000)
+
+
+def test_a_macro_is_searched_with_what_it_moves(server, load):
+    load(misbehaving("Macro"))
+    ranked = {each["label"]: each["change"] for each in server.rank_params(measure="rms_db")["params"]}
+    assert ranked["Macro"] == pytest.approx(-20, abs=0.01)
+    tuned = server.tune_param(id="Macro", measure="rms_db", target=-40, input="sine")
+    assert (tuned["reached"], tuned["param"]["real"]) == (True, pytest.approx(40, abs=0.3))
+    assert server.render_and_measure(input="sine")["measurement"]["rms_db"] == tuned["best_value"]
+
+
+def test_the_start_is_the_best_only_if_the_search_looked_everywhere(server, load):
+    load(misbehaving("Gain"))
+    hurried = server.tune_param(id="Gain", measure="rms_db", goal="minimize", max_renders=2, input_rms_db=-50)
+    assert (hurried["reached"], "max_renders ran out" in hurried["summary"]) == (False, True)
+    assert server.tune_param(id="Gain", measure="rms_db", goal="minimize", max_renders=3)["param"]["real"] == -60
+    again = server.tune_param(id="Gain", measure="rms_db", goal="minimize")
+    assert (again["reached"], again["committed"], "No other setting" in again["summary"]) == (True, False, True)
+
+
+def test_a_dip_close_to_the_end_of_the_knob(server, load):
+    load("Nekobi", {"Cutoff": "3 %"})
+    dip_hz = server.render_and_measure(duration_ms=300)["measurement"]["centroid_hz"]
+    server.reset_init()
+    assert server.tune_param(id="Cutoff", measure="centroid_hz", target=dip_hz, duration_ms=300)["reached"]
