@@ -1,9 +1,8 @@
 """Where projects live. A project is a folder, NAME.sidechain, that holds its database and all of its media."""
 
 import shutil
-import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -16,10 +15,6 @@ from sidechain.errors import SidechainError
 SUFFIX = ".sidechain"
 MEDIA = "media"
 LOCK = "open.lock"
-RECORDED = "recorded"
-"""Marks an unsaved project that holds the only copy of a recording."""
-UNSAVED_BYTES = 20 << 30
-UNSAVED_DAYS = 30
 _OURS = {FILE_NAME, f"{FILE_NAME}-wal", f"{FILE_NAME}-shm", "project.lock", LOCK, MEDIA, ".DS_Store"}
 
 
@@ -32,21 +27,6 @@ def unsaved_projects() -> list[Path]:
     """The latest first."""
     found = unsaved().glob(f"*{SUFFIX}/{MEDIA}")
     return [each.parent for each in sorted(found, key=lambda each: each.stat().st_mtime, reverse=True)]
-
-
-def make_room() -> None:
-    """Removes unsaved projects that are both old and past the latest UNSAVED_BYTES, unless open or recorded into."""
-    sized = []
-    for folder in unsaved_projects():
-        with suppress(OSError):
-            files = [each.stat() for each in (folder / FILE_NAME, *(folder / MEDIA).iterdir())]
-            sized.append((max(each.st_mtime for each in files), sum(each.st_size for each in files), folder))
-    total = 0
-    for changed, size, folder in sorted(sized, reverse=True):
-        total += size
-        if total > UNSAVED_BYTES and changed < time.time() - UNSAVED_DAYS * 86_400 and not (folder / RECORDED).exists():
-            with suppress(OSError), FileLock(folder / LOCK, timeout=0):  # Timeout is an OSError
-                shutil.rmtree(folder, ignore_errors=True)
 
 
 def existing(path: paths.StrPath) -> Path | None:

@@ -59,7 +59,6 @@ class Project:
         if path is not None and (folder := folders.existing(path)):
             return cls(folder, session)
         source = None if path is None else paths.input_file(path)
-        folders.make_room()
         name = f"{slug(source.stem) if source else 'untitled'}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
         project = cls(paths.private_folder(folders.unsaved() / f"{name}{folders.SUFFIX}"), session)
         try:

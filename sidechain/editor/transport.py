@@ -15,7 +15,6 @@ from sidechain.audio.buffer import Samples
 from sidechain.audio.devices import PLAYBACK_CHANNELS, Playback, Recording
 from sidechain.audio.encoder import FLOAT_BITS
 from sidechain.audio.reader import BLOCK_FRAMES
-from sidechain.editor.folders import RECORDED
 from sidechain.editor.model import LONGEST_S, Track
 from sidechain.editor.project import Project
 from sidechain.editor.snapshot import TrackName, between
@@ -111,8 +110,6 @@ class Transport:
             most_s = min(duration_s or LONGEST_S, LONGEST_S - start_s)
             try:
                 self._take = FileIO(file, "x")
-                if not self._project.is_saved:
-                    file.with_name(RECORDED).touch()
                 self._running = Recording(self._take.write, rate, channels, round(most_s * rate))
             except OSError as error:
                 raise SidechainError(f"Cannot record into {file.parent}: {error.strerror}.") from error
