@@ -28,7 +28,6 @@ set_source_files_properties(${JUCE_MODULES_DIR}/juce_audio_processors_headless/j
 set_source_files_properties(${JUCE_MODULES_DIR}/juce_audio_devices/juce_audio_devices.cpp
   PROPERTIES COMPILE_DEFINITIONS JUCE_JACK_CLIENT_NAME="Sidechain")
 if(APPLE)
-  enable_language(OBJCXX)
   set_source_files_properties(format_internals.cpp PROPERTIES LANGUAGE OBJCXX)
   target_link_libraries(sidechain_host PUBLIC "-framework CoreAudioKit" "-framework AudioUnit")
 endif()
