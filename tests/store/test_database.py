@@ -49,7 +49,9 @@ def holed(file):
         opened.write(b"\xff" * 8192)
 
 
-@pytest.mark.parametrize(("spoil", "message"), [(newer, "newer Sidechain"), (overwritten, "damaged"), (holed, "damaged")])
+@pytest.mark.parametrize(
+    ("spoil", "message"), [(newer, "newer Sidechain"), (overwritten, "damaged"), (holed, "damaged")]
+)
 def test_a_store_that_cannot_be_used_is_left_untouched(tmp_path, spoil, message):
     subprocess.run([sys.executable, "-c", WRITER], check=True)
     with closing(sqlite3.connect(tmp_path / "home" / FILE_NAME)) as store:

@@ -7,7 +7,7 @@ import random
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from tests.support.client import ToolError
 from tests.support.plugins import is_gone, misbehaving, plugin_server, processes_of
@@ -21,7 +21,6 @@ class Outcome:
     lost_writes: int = 0
     violated_leases: int = 0
     processes_left: int = 0
-    failures: list = field(default_factory=list)
 
 
 def soak(home, controllers, calls, kills):
@@ -56,9 +55,8 @@ def soak(home, controllers, calls, kills):
                 if "holds a lease" in str(error):
                     outcome.refusals += 1
                     outcome.violated_leases += holding or label == own
-                else:
-                    assert "killed or died" in str(error), error
-                    outcome.failures.append(str(error))
+                elif "killed or died" not in str(error):
+                    raise
         outcome.lost_writes += server.get_param(id=own)["real"] != expected[own]
 
     with contextlib.ExitStack() as stack:
