@@ -26,7 +26,7 @@ SPEECH = "/usr/share/pocketsphinx/test/data/librivox/sense_and_sensibility_01_au
 MUSIC = "/usr/share/sonic-pi/samples/loop_amen_full.flac"
 # The files that the examples take for granted.
 INPUTS = {
-    SPEECH: ["interview.wav", "episode.wav", "take.wav"],
+    SPEECH: ["interview.wav", "episode.wav", "take.wav", "show.wav", "talk.m4a"],
     MUSIC: ["mix.wav", "dry.wav", "wet.wav", "set.flac", "references/a.flac", "album/one.wav", "album/two.wav"],
 }
 INPUTS_BY_PAGE = {"ears.md": {SPEECH: ["episode.mp3"]}}

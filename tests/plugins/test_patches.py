@@ -1,9 +1,10 @@
 """Saved patches, presets, programs and undo."""
 
 import shutil
+import subprocess
+import sys
 
 import numpy as np
-import pedalboard
 import pytest
 
 from sidechain import paths
@@ -11,6 +12,19 @@ from tests.support.client import ToolError
 from tests.support.plugins import misbehaving, plugin_server
 
 SYNTH_BUNDLE = str(paths.packaged("plugins/bundled") / "Sidechain Synth.vst3")
+
+# In a process of its own: loading a Zam plugin changes how the whole process rounds tiny floats.
+PEDALBOARD = """
+import pathlib, sys, numpy, pedalboard
+bundle, label, ours, theirs = sys.argv[1:]
+plugin = pedalboard.load_plugin(bundle, initialization_timeout=0)
+plugin.load_preset(ours)
+knob = next(each for each in plugin._parameters if each.name == label)
+print("read", knob.raw_value)
+knob.raw_value = 0.25
+plugin(*([[], 0.1] if plugin.is_instrument else [numpy.zeros((1, 512), "float32")]), 48_000, reset=False)
+pathlib.Path(theirs).write_bytes(plugin.preset_data)
+"""
 
 
 def level_db(server):
@@ -144,23 +158,13 @@ def test_real_programs_change_the_sound(server, load, plugin):
 
 @pytest.mark.parametrize(("bundle", "label"), [(SYNTH_BUNDLE, "Cutoff"), ("/usr/lib/vst3/ZamEQ2.vst3", "Frequency 1")])
 def test_presets_pass_to_and_from_pedalboard(server, load, tmp_path, bundle, label):
-    theirs = pedalboard.load_plugin(bundle, initialization_timeout=0)
-
-    def their_knob():
-        return next(each for each in theirs._parameters if each.name == label)
-
+    ours, theirs = tmp_path / "ours.vstpreset", tmp_path / "theirs.VSTPRESET"
     load(bundle)
-    ours = server.set_param(id=label, real=3210)
-    server.save_state(path=tmp_path / "ours.vstpreset")
-    theirs.load_preset(str(tmp_path / "ours.vstpreset"))
-    assert their_knob().raw_value == pytest.approx(ours["normalized"], abs=1e-5)
-
-    their_knob().raw_value = 0.25
-    theirs([], 0.1, 48_000, reset=False) if theirs.is_instrument else theirs(
-        np.zeros((1, 512), np.float32), 48_000, reset=False
-    )
-    (tmp_path / "theirs.VSTPRESET").write_bytes(theirs.preset_data)
-    server.load_state(path=tmp_path / "theirs.VSTPRESET")
+    written = server.set_param(id=label, real=3210)
+    server.save_state(path=ours)
+    printed = subprocess.check_output([sys.executable, "-c", PEDALBOARD, bundle, label, ours, theirs], text=True)
+    assert float(printed.partition("read ")[2].split()[0]) == pytest.approx(written["normalized"], abs=1e-5)
+    server.load_state(path=theirs)
     assert server.get_param(id=label)["normalized"] == pytest.approx(0.25, abs=1e-5)
 
 
