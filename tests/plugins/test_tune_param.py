@@ -28,6 +28,12 @@ def test_make_it_brighter(server, load, render, plugin, knob):
     assert server.get_param(id=knob) == tuned["param"]
 
 
+def test_a_synth_that_smooths_only_while_it_sounds_is_tuned_on_its_true_sound(server, load):
+    load("Calf Monosynth")
+    tuned = server.tune_param(id="Cutoff", measure="centroid_hz", target=2000)
+    assert server.render_and_measure()["measurement"]["centroid_hz"] == tuned["best_value"]
+
+
 def test_a_target_lands_where_theory_says(server, load):
     load(misbehaving("Filter"))
     tuned = server.tune_param(

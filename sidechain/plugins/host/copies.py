@@ -133,11 +133,20 @@ class Copy:
             self.load_with(lambda: self.native.set_state(state), state)
         _juce.on_message_thread(lambda: self.match(values))
 
+    def begin_with(self, state: bytes, values: Mapping[str, float]) -> None:
+        """For an LV2 plugin that has not run yet: its first block has the patch, so nothing sweeps from a default."""
+        self.used = True
+        if own_state := lv2.without_ports(state):
+            self.native.set_state(own_state)
+        self.send(self._differing(values))
+
+    def _differing(self, values: Mapping[str, float]) -> dict[str, float]:
+        return {key: values[key] for key, value in self.values().items() if values.get(key, value) != value}
+
     def match(self, values: Mapping[str, float]) -> None:
         # Twice, since writing one parameter can move another.
         for _ in range(2):
-            differing = {key: values[key] for key, value in self.values().items() if values.get(key, value) != value}
-            if not differing:
+            if not (differing := self._differing(values)):
                 return
             self.write(differing)
 

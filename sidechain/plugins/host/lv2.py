@@ -116,6 +116,12 @@ def describe(info: PluginInfo, sample_rate: int) -> Lv2Description:
     return description
 
 
+def without_ports(state: bytes) -> bytes:
+    """A saved state less its ports' values, which a patch has anyway and are slow to parse; or nothing."""
+    start, end = state.find(b"\n\tlv2:port ["), state.find(b"\n\tstate:state [")
+    return b"" if end < 0 else state[:start] + state[end:] if 0 <= start < end else state
+
+
 def _port(node: Lv2Node, label: str, properties: set[str], sample_rate: int) -> Port:
     low, high = sorted((_number(node, "minimum", 0), _number(node, "maximum", 1)))
     default, unit = _number(node, "default", low), _unit(node)

@@ -100,13 +100,16 @@ class PluginStage:
 
     def _set_up(self, copy: Copy, patch: SlotPatch, edits: Mapping[str, float]) -> None:
         blueprint, script = copy.blueprint, self._script
-        copy.restore(patch.state, patch.values)
-        if edits:  # made as on the live plugin, so that what a macro moves stays moved
-            on_message_thread(lambda: copy.write(edits))
         if blueprint.tempo_index is not None:
             copy.native.set_values(
                 np.array([blueprint.tempo_index], np.int32), np.array([script.tempo_bpm], np.float32)
             )
+        if blueprint.lv2 and not copy.used:
+            copy.begin_with(patch.state, {**patch.values, **edits})
+            return
+        copy.restore(patch.state, patch.values)
+        if edits:  # made as on the live plugin, so that what a macro moves stays moved
+            on_message_thread(lambda: copy.write(edits))
         # Most smoothing jumps to its target here, the kind that moves only while a note sounds among it.
         copy.native.prepare(script.sample_rate, True)
 

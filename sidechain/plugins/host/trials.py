@@ -5,10 +5,12 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
+from sidechain.analysis.catalog import Measurement
 from sidechain.errors import SidechainError
 from sidechain.plugins.host.renderer import Recorder, Renderer
 from sidechain.plugins.host.slot import Knob
@@ -85,19 +87,24 @@ class Trials:
         budget: int,
         progress: Progress,
         match: Sound | Tone | None = None,
+        alongside: Sequence[Point] = (),
     ) -> None:
+        """The points `alongside` are rendered together with the starting patch."""
         self.renderer, self.axes, self._measures = renderer, axes, (*measures, "silent", "clipped")
         self._budget, self._progress, self._match = budget, progress, match
         self.renders = 0
         self._counting = threading.Lock()
         start = tuple(axis.start for axis in axes)
         self._start_clips = True
-        self.baseline = self.render(start)
-        if renderer.wake(was_silent=bool(self.baseline.measurement["silent"])):
-            self.baseline = self.render(start)
-        self.renders = 1
+        points = list({self._settings(point): point for point in (*alongside, start)}.values())
+        points.sort(key=lambda point: point != start)
+        first = _in_parallel(self.render, points)
+        if renderer.wake(was_silent=bool(first[0].measurement["silent"])):
+            first = _in_parallel(self.render, points)
+        self.renders, self.baseline = len(first), first[0]
         self._start_clips = bool(self.baseline.measurement["clipped"])
-        self._made = {self._settings(start): self.baseline}
+        first[1:] = [replace(trial, fault=self._fault_of(trial.measurement)) for trial in first[1:]]
+        self._made = dict(zip(map(self._settings, points), first, strict=True))
 
     @property
     def remaining(self) -> int:
@@ -149,14 +156,16 @@ class Trials:
         with self._counting:
             self.renders += 1
         measurement = analysis.measurement
+        differences = match.differences(analysis, recorder.audio() if recorder else None) if match else None
+        return Trial(point, measurement, analysis.reasons, self._fault_of(measurement), identical, differences)
+
+    def _fault_of(self, measurement: Measurement) -> str | None:
         faults = {
             "not finite": measurement.get("non_finite_samples"),
             "silent": measurement["silent"],
             "clipped": measurement["clipped"] and not self._start_clips,
         }
-        fault = next((name for name, found in faults.items() if found), None)
-        differences = match.differences(analysis, recorder.audio() if recorder else None) if match else None
-        return Trial(point, measurement, analysis.reasons, fault, identical, differences)
+        return next((name for name, found in faults.items() if found), None)
 
     def _settings(self, point: Point) -> tuple[float, ...]:
         return tuple(axis.value(each) for axis, each in zip(self.axes, point, strict=True))

@@ -136,7 +136,7 @@ class _Search:
         shift = _FIRST_STRIDE / np.sqrt(len(axes)) - origin
         # A likeness ripples as partials cross its bands, and wider probes see past that.
         probe_step = _PROBE_STEP if start.differences is None else _WIDE_PROBE_STEP
-        jacobians = iter(range(_JACOBIANS_A_RUN))
+        steps = taken = 0
 
         def trials_at(positions: Sequence[NDArray[np.float64]]) -> list[Trial]:
             points = [_moved(start.point, axes, np.clip(each - shift, 0, 1).round(9).tolist()) for each in positions]
@@ -146,16 +146,24 @@ class _Search:
                 raise _StopError
             return trials
 
-        def residuals(position: NDArray[np.float64]) -> NDArray[np.float64]:
-            return objective.residuals(trials_at([position])[0])
-
-        def jacobian(position: NDArray[np.float64]) -> NDArray[np.float64]:
-            if next(jacobians, None) is None:
-                raise _StopError
+        def probe_sizes(position: NDArray[np.float64]) -> NDArray[np.float64]:
             sizes = np.array(
                 [max(probe_step, 1 / (self._steps[axis] - 1) if self._steps[axis] else 0) for axis in axes]
             )
-            sizes[position - shift + sizes > 1] *= -1
+            return np.where(position - shift + sizes > 1, -sizes, sizes)
+
+        def residuals(position: NDArray[np.float64]) -> NDArray[np.float64]:
+            nonlocal steps
+            steps += 1
+            # While steps are being accepted, the probes that would follow share the step's batch, and its cores.
+            probes = position + np.diag(probe_sizes(position)) if steps - 1 == taken < _JACOBIANS_A_RUN else ()
+            return objective.residuals(trials_at([position, *probes])[0])
+
+        def jacobian(position: NDArray[np.float64]) -> NDArray[np.float64]:
+            nonlocal taken
+            if (taken := taken + 1) > _JACOBIANS_A_RUN:
+                raise _StopError
+            sizes = probe_sizes(position)
             here, *probes = map(objective.residuals, trials_at([position, *(position + np.diag(sizes))]))
             return np.asarray((np.array(probes) - here).T / sizes)
 

@@ -74,12 +74,16 @@ def _hit(space: Space, aim: Aim) -> bool:
     return any(aim.hits(trial, _AIMED_SHARE) for trial in space.candidates())
 
 
+def first_step(start: float) -> float:
+    """Where a search for a target looks first, to learn the slope."""
+    return start + (_FIRST_STEP if start < 0.5 else -_FIRST_STEP)
+
+
 def _approach(space: Space, aim: Aim) -> None:
     """Follows the slope until the target lies between two renders, or the slope leads nowhere."""
     if not space.candidates():
         _try(space, 0.5)
-    start = space.candidates()[0].point[0]
-    _try(space, start + (_FIRST_STEP if start < 0.5 else -_FIRST_STEP))
+    _try(space, first_step(space.candidates()[0].point[0]))
     for attempt in range(4):
         points = _offsets(space, aim)
         if len(points) < 2 or points[0][1] == points[-1][1] or _brackets(points) or _hit(space, aim):

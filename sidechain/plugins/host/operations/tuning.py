@@ -13,7 +13,7 @@ from sidechain.plugins.host.trials import Axis, Trials
 from sidechain.plugins.requests import Stimulus, Tuning
 from sidechain.plugins.results import TraceRow, Tuned
 from sidechain.plugins.tuning.aim import Aim, value_of
-from sidechain.plugins.tuning.line_search import search_line, verdict
+from sidechain.plugins.tuning.line_search import first_step, search_line, verdict
 from sidechain.plugins.tuning.trial import Trial
 
 Result = TypeVar("Result")
@@ -70,7 +70,9 @@ def tune_param(call: Call, stimulus: Stimulus, tuning: Tuning) -> Tuned:
         if not tuning.restore:
             instance.require_allowed(call.controller, [knob])
         renderer = renderer_for(call, stimulus, temporal=aim.key in TEMPORAL_MEASURES)
-    trials = Trials(renderer, [axis], [aim.key], tuning.max_renders, call.progress)
+    follows_slope = aim.goal == "target" and axis.ordered and not axis.steps and 0 <= axis.start <= 1
+    alongside = [(first_step(axis.start),)] * follows_slope
+    trials = Trials(renderer, [axis], [aim.key], tuning.max_renders, call.progress, alongside=alongside)
     surveyed = search_line(trials, aim, axis.steps, ordered=axis.ordered)
 
     best, reached = verdict(trials, aim, surveyed=surveyed)
