@@ -13,6 +13,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from sidechain.audio.ahead import ahead
 from sidechain.audio.buffer import Samples
 from sidechain.audio.reader import BLOCK_FRAMES as READ_FRAMES
 from sidechain.audio.writer import open_writer
@@ -191,17 +192,16 @@ def _space(
 
 def blocks_ahead(signal: Signal) -> Iterator[Samples]:
     """Each block is made on another core while the one before is being used."""
-    blocks = signal.blocks(size=_HANDED_FRAMES)
-    return _ahead((blocks.__next__ for _ in range(0, signal.frames, _HANDED_FRAMES)), threads=1)
+    return ahead(signal.blocks(size=_HANDED_FRAMES), batch=1, batches=2)
 
 
-def _ahead(steps: Iterable[Callable[[], Result]], threads: int = _CORES) -> Iterator[Result]:
+def _ahead(steps: Iterable[Callable[[], Result]]) -> Iterator[Result]:
     """The steps' results in order, worked out on other threads a little before they are needed."""
-    with ThreadPoolExecutor(threads) as workers:
+    with ThreadPoolExecutor(_CORES) as workers:
         coming: deque[Future[Result]] = deque()
         for step in steps:
             coming.append(workers.submit(step))
-            if len(coming) > threads:
+            if len(coming) > _CORES:
                 yield coming.popleft().result()
         while coming:
             yield coming.popleft().result()

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sidechain import paths
+from sidechain.audio.ahead import ahead
 from sidechain.audio.encoder import FLOAT_BITS
 from sidechain.audio.tags import Chapter, Metadata
 from sidechain.audio.writer import LOSSY, Encoding, open_writer
@@ -15,7 +16,7 @@ from sidechain.effects import Signal
 from sidechain.errors import SidechainError
 from sidechain.mastering import audiobook
 from sidechain.mastering.finishing import Medium, finish
-from sidechain.mastering.hearing import REPORTED, Heard, ahead, hear_file
+from sidechain.mastering.hearing import REPORTED, Heard, hear_file
 from sidechain.mastering.preparing import Brief, Prepared
 from sidechain.progress import Progress, part_of
 

@@ -1,9 +1,7 @@
 """Audio together with what the meters made of it."""
 
 import math
-from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +10,7 @@ import numpy as np
 
 from sidechain.analysis.analyzer import Analysis, Analyzer
 from sidechain.analysis.catalog import Measurement, expand, rounded
+from sidechain.audio.ahead import ahead
 from sidechain.audio.buffer import Audio, Samples
 from sidechain.audio.reader import open_audio
 from sidechain.effects import Signal
@@ -34,7 +33,6 @@ EVERYTHING = (
 
 _JUDGING = ("noise_floor_db", "snr_db", "silence_s", "hum_hz", "hum_db", "content_type", "content_confidence")
 _SAMPLE_SIZE = 2 << 20
-_BATCH, _BATCHES_AHEAD = 4, 3
 
 
 @dataclass(frozen=True)
@@ -68,19 +66,6 @@ class Heard:
         known = self.analysis.measurement
         figures = rounded({key: known[key] for key in REPORTED if key in known})
         return figures | {"duration_s": round(self.analysis.duration_s, 3)}
-
-
-def ahead(blocks: Iterator[Samples]) -> Blocks:
-    """The same blocks, made on another thread while the caller works on the last ones."""
-
-    def batch() -> list[Samples]:
-        return [block for _, block in zip(range(_BATCH), blocks, strict=False)]
-
-    with ThreadPoolExecutor(1) as worker:
-        pending: deque[Future[list[Samples]]] = deque(worker.submit(batch) for _ in range(_BATCHES_AHEAD))
-        while made := pending.popleft().result():
-            pending.append(worker.submit(batch))
-            yield from made
 
 
 def in_background(signal: Signal) -> Signal:

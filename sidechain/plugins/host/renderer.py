@@ -4,13 +4,14 @@ import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
 
 from sidechain.analysis.analyzer import Analysis, Analyzer
+from sidechain.audio.ahead import ahead
 from sidechain.audio.buffer import Audio, Samples
 from sidechain.audio.reader import Source
 from sidechain.errors import SidechainError
@@ -27,6 +28,7 @@ _LONGEST_GAP_S = 4  # between echoes, where a plugin does not report its tail
 _FADE_S = 0.02
 _WAKE_WAITS_S = (0.1, 0.2, 0.4, 0.8, 1.6)
 _WAKE_CHECK_S = 5
+_WORTH_READING_AHEAD = 2  # blocks
 
 
 class Listener(Protocol):
@@ -172,7 +174,10 @@ class Renderer:
 
             def feed_from(path: str) -> Feed:
                 files.append(script.open_file(path, stack))
-                return Feed(files[-1].blocks(BLOCK_FRAMES), files[-1].channels, script.frames)
+                blocks = files[-1].blocks(BLOCK_FRAMES)
+                if script.expected_frames > _WORTH_READING_AHEAD * BLOCK_FRAMES:
+                    blocks = stack.enter_context(closing(ahead(blocks, batch=1, batches=2)))
+                return Feed(blocks, files[-1].channels, script.frames)
 
             feed = feed_from(stimulus.input_file) if stimulus.input_file is not None else None
             output: Stage | None = None
