@@ -77,7 +77,8 @@ def _from_table(lines: Sequence[str]) -> Iterator[Row]:
         if re.match(rf"\t{_TIME}\t(?!{_TIME}(\t|$))", line):
             raise ValueError(f"line {number} has no start")
         line = line.strip().removeprefix("\ufeff")
-        if not line.strip("\t;,") or line.startswith(("\\", "#")):  # Audacity puts frequencies after a backslash
+        is_comment = line.startswith("#") and not re.match(r"#[A-Z/0]+[!?]?[\t;,]", line)  # not a spreadsheet's #REF!
+        if not line.strip("\t;,") or is_comment or line[0] == "\\":  # Audacity puts frequencies after a backslash
             continue
         # A comma separates only where it cannot be a decimal mark.
         by_comma = re.match(r'"|[\d:]*\.\d+\s*,|[\d:]+\s*,\s*[\d:]+\.|[\d:]+\s*,(?:\s*[\d:]+\s*,)?\s*[^\d\s]', line)

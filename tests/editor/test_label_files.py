@@ -72,3 +72,9 @@ def test_any_text_gives_sound_labels_or_a_clear_error(tmp_path, parts):
     (tmp_path / "a").write_text("".join(parts))
     with contextlib.suppress(SidechainError):
         assert all(0 <= start <= end for start, end, _ in read_labels(tmp_path / "a"))
+
+
+def test_a_spreadsheet_error_in_place_of_a_time_is_not_taken_for_a_comment(tmp_path):
+    (tmp_path / "labels.txt").write_text("# my labels\n#REF!\t1.25\tIntro\n2\t3\tEnd\n")
+    with pytest.raises(SidechainError, match="line 2"):
+        read_labels(tmp_path / "labels.txt")
