@@ -32,3 +32,10 @@ def page(name: str, rows: Sequence[object], total: int, offset: int, **more: obj
         rows = rows[: max(1, min(len(rows) - 1, len(rows) * PAGE_CHARACTERS // size))]
     rest = {"next_offset": offset + len(rows)} if offset + len(rows) < total else {}
     return {"total": total, **rest, name: rows, **more}
+
+
+def account(name: str, rows: Sequence[object], **more: object) -> dict[str, Any]:
+    """As many of `rows` as fit, for work that is done. No `next_offset`: to ask again would do it again."""
+    reply = page(name, rows, len(rows), 0, **more)
+    reply.pop("next_offset", None)
+    return reply

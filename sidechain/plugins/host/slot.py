@@ -91,14 +91,13 @@ class Slot:
         self._captured = moment, patch
         return patch
 
+    def control_names(self) -> list[ControlName]:
+        return [ControlName(key, knob.label, self.sections[key]) for key, knob in self.knobs.items()]
+
     def take_learned(self) -> Learned | None:
         if self._introduced and not self.dials.learned:
             return None
-        names = (
-            [ControlName(key, knob.label, self.sections[key]) for key, knob in self.knobs.items()]
-            if not self._introduced
-            else None
-        )
+        names = None if self._introduced else self.control_names()
         meanings, self.dials.learned, self._introduced = self.dials.learned, {}, True
         return Learned(self.blueprint.info, self.fingerprint, meanings, names)
 

@@ -7,7 +7,7 @@ from msgspec import Meta
 from sidechain.progress import Progress
 from sidechain.server.controller import controller
 from sidechain.server.desk import desk
-from sidechain.server.replies import page
+from sidechain.server.replies import account, page
 from sidechain.server.toolkit import ToolSet, about
 from sidechain.server.tools.projects import Seconds, Tracks, noted
 
@@ -161,9 +161,7 @@ def export_audio(
     more: dict[str, Any] = {**({"gain_db": done.gain_db} if done.gain_db else {}), **noted(done.notes)}
     if split is None:
         return {**done.files[0], "measurement": done.measurement, **more}
-    reply = page("files", done.files, len(done.files), 0, **more)
-    reply.pop("next_offset", None)  # all were written; only the list is cut short
-    return reply
+    return account("files", done.files, **more)
 
 
 @tools("destroys")

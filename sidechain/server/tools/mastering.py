@@ -4,7 +4,7 @@ from typing import Annotated
 from sidechain import paths
 from sidechain.progress import Progress
 from sidechain.server.desk import desk
-from sidechain.server.replies import page
+from sidechain.server.replies import account
 from sidechain.server.toolkit import ToolSet, about
 
 tools = ToolSet()
@@ -58,6 +58,4 @@ def master_audio(
     if not os.path.isdir(paths.resolved(path)):  # noqa: PTH112 - Path.is_dir can raise
         return mastering.master_file(path, output_file, options, progress).overview()
     met, rows = folder_overview(mastering.master_folder(path, output_file, options, progress))
-    reply = page("files", rows, len(rows), 0, met=met)
-    reply.pop("next_offset", None)  # the rows that do not fit are files that met their spec
-    return reply
+    return account("files", rows, met=met)  # the rows that do not fit are files that met their spec

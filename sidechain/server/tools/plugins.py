@@ -6,7 +6,7 @@ from sidechain.errors import SidechainError
 from sidechain.plugins.requests import MAX_ITEMS, ChainEdit, ParamId, Write
 from sidechain.progress import Progress
 from sidechain.server.controller import controller
-from sidechain.server.replies import page
+from sidechain.server.replies import account, page
 from sidechain.server.toolkit import SPREAD, Limit, Offset, ToolSet, about
 from sidechain.server.tools.instances import Generation, InstanceName, on_instance
 
@@ -116,8 +116,6 @@ def set_params(
     writes = params or read_writes(gcf)
 
     def written(each: "Instance") -> object:
-        reply = page("params", each.set_params(writes, expected_generation), len(writes), 0)
-        reply.pop("next_offset", None)  # all were written; only the read-back is cut short
-        return reply
+        return account("params", each.set_params(writes, expected_generation))
 
     return on_instance(instance, written)

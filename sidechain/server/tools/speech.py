@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 from sidechain.errors import SidechainError
 from sidechain.progress import Progress
 from sidechain.server.desk import desk
-from sidechain.server.replies import PAGE_CHARACTERS, page
+from sidechain.server.replies import PAGE_CHARACTERS, account, page
 from sidechain.server.toolkit import Limit, Offset, ToolSet, about
 
 tools = ToolSet()
@@ -98,9 +98,7 @@ def edit_by_text(
         duration_s = round(project.state.duration_s, 6)
     rows = [speech.Cut(round(each.start_s, 3), round(each.end_s, 3), _shortened(each.text)) for each in cuts]
     removed_s = round(sum(each.end_s - each.start_s for each in cuts), 3)
-    reply = page("cuts", rows, len(rows), 0, removed_s=removed_s, duration_s=duration_s)
-    reply.pop("next_offset", None)  # to ask again would cut again
-    return reply
+    return account("cuts", rows, removed_s=removed_s, duration_s=duration_s)
 
 
 def _shortened(text: str) -> str:

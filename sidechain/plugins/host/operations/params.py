@@ -8,7 +8,7 @@ from sidechain.plugins.host.operations.call import Call, Count, Offset, operatio
 from sidechain.plugins.host.rack import Rack
 from sidechain.plugins.host.slot import Knob
 from sidechain.plugins.link.journal import Entry
-from sidechain.plugins.patch import ControlName, Learned, ParamKey
+from sidechain.plugins.patch import Learned, ParamKey
 from sidechain.plugins.requests import Write
 from sidechain.plugins.results import Param, ParamDescription, ParamList, ParamRow
 from sidechain.plugins.roles import folded
@@ -115,7 +115,7 @@ def describe_plugins(call: Call) -> list[tuple[str, Learned]]:
                     slot.blueprint.info,
                     slot.fingerprint,
                     {key: knob.dial().meaning for key, knob in slot.knobs.items()},
-                    [ControlName(key, knob.label, slot.sections[key]) for key, knob in slot.knobs.items()],
+                    slot.control_names(),
                 ),
             )
             for slot in call.instance.rack.slots
